@@ -1,0 +1,45 @@
+"""Side-by-side timing. Each `bench_*.py` has `run()`, which yields `Result`s."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@dataclass(frozen=True)
+class Result:
+    """Seconds for the same job done by us and by a peer, and the ratio aimed for."""
+
+    job: str
+    ours: float
+    peer: str = ""
+    theirs: float | None = None
+    target: float | None = None
+    note: str = ""
+
+    def __str__(self) -> str:
+        ratio = f"{self.theirs / self.ours:.1f}x" if self.theirs else ""
+        theirs = f"{self.theirs:.3g} s" if self.theirs else ""
+        target = f"{self.target:g}x" if self.target else ""
+        cells = [self.job, f"{self.ours:.3g} s", self.peer, theirs, ratio, target, self.note]
+        return "| " + " | ".join(cells) + " |"
+
+
+def seconds(job: Callable[[], object], repeats: int = 3, warm_up: bool = True) -> float:
+    """The best wall time of several runs."""
+    if warm_up:
+        job()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def show(results: Iterable[Result]) -> None:
+    print("| job | raman_dl | peer | its time | ratio | target | note |\n" + "|---" * 7 + "|")
+    for result in results:
+        print(result, flush=True)

@@ -1,0 +1,3 @@
+steps:
+  - {step: snv}
+outliers: none

@@ -1,0 +1,24 @@
+"""Raman and SERS diagnostics, from instrument files to a model validated on new patients."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Resolved on first use, so that importing the package loads neither pandas nor torch.
+_PUBLIC = {
+    "RamanError": "errors",
+    "Spectra": "spectra",
+    "read": "io",
+    "write": "io",
+    "train": "workflows.train",
+    "predict": "workflows.predict",
+    "SavedModel": "models.saved",
+}
+__all__ = list(_PUBLIC)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'raman_dl' has no attribute {name!r}")
+    return getattr(import_module(f"raman_dl.{_PUBLIC[name]}"), name)

@@ -1,0 +1,28 @@
+"""Argument parsing. Each module here holds commands, and imports its workflow only when run."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from raman_dl.cli import data, explain, maps, preprocess, runs, study, sweeps
+from raman_dl.errors import RamanError
+
+app = typer.Typer(
+    help="Raman and SERS diagnostics, from instrument files to a model validated on new patients.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for module in (data, preprocess, runs, explain, sweeps, study, maps):
+    app.add_typer(module.app)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. Bad input ends in one line and exit status 1."""
+    try:
+        app(arguments, prog_name="raman-dl")
+    except (RamanError, OSError) as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,5 @@
+"""The import and info commands."""
+
+import typer
+
+app = typer.Typer()

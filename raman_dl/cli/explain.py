@@ -1,0 +1,5 @@
+"""The explain command."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The resolve command."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The preprocess command."""
+
+import typer
+
+app = typer.Typer()

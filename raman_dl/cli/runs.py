@@ -1,0 +1,5 @@
+"""The train, predict and export commands."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The cluster command."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""Cross-validation, tuning, scores with intervals, comparisons and calibration."""

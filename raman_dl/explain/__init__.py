@@ -1,0 +1,1 @@
+"""Which bands decided: attributions, band importance and partial dependence."""

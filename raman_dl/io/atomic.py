@@ -1,0 +1,56 @@
+"""Outputs that appear whole or not at all, and never replace a user's file unasked."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from raman_dl.errors import RamanError
+
+PARTIAL_PREFIX = ".partial-"
+
+
+def require_new(path: Path, overwrite: bool = False) -> None:
+    """Refuse to replace a file or a folder with content. Call it before any long work."""
+    occupied = any(path.iterdir()) if path.is_dir() else path.exists()
+    if occupied and not overwrite:
+        raise RamanError(f"{path} already exists. Choose another name, or pass --overwrite.")
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yield a temporary sibling to fill, as a file or a new folder; on success it becomes ``path``.
+
+    A file replaces a file. A folder never replaces one that has content.
+    """
+    partial = path.with_name(f"{PARTIAL_PREFIX}{os.getpid()}-{path.name}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        if partial.is_dir():
+            shutil.rmtree(partial)
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_path(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, content: Any) -> None:
+    """Write strict JSON: NumPy values become plain ones, and NaN and infinity become null."""
+    loose = json.dumps(content, default=lambda value: value.tolist())
+    strict = json.loads(loose, parse_constant=lambda _: None)
+    write_text(path, json.dumps(strict, indent=2, ensure_ascii=False) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_text(encoding="utf-8"))
+    except (OSError, ValueError) as error:
+        raise RamanError(f"{path} is missing or damaged ({error}). Restore it.") from error

@@ -1,0 +1,49 @@
+"""Our own CSV files, in which a user's text stays text when a spreadsheet opens them."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from raman_dl.io.atomic import atomic_path
+
+# A leading apostrophe keeps a cell from being run as a formula. Text that already starts with
+# apostrophes before such a character gets one more, so that reading can undo it exactly.
+_FORMULA_START = r"'*[=+\-@\t\r]"
+_TEXT_COLUMNS = ("group", "label", "specimen", "predicted", "source", "flag", "call", "batch")
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    safe = table.copy()
+    safe.columns = pd.Index(_guard(pd.Series([str(name) for name in table.columns], dtype="str")))
+    for name in safe.select_dtypes(exclude=["number", "bool"]):
+        safe[name] = _guard(safe[name])
+    with atomic_path(path) as partial:
+        safe.to_csv(partial, index=False, lineterminator="\n")
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    """Read back what `write_table` wrote. Ids and labels stay text: 007 is not 7, nor NA missing."""
+    names = pd.read_csv(path, nrows=0).columns
+    table = pd.read_csv(
+        path,
+        dtype=dict.fromkeys(_TEXT_COLUMNS, "str"),
+        keep_default_na=False,
+        na_values={name: [""] for name in names if name not in _TEXT_COLUMNS},
+        float_precision="round_trip",
+    )
+    table.columns = pd.Index(_unguard(pd.Series(table.columns)))
+    for name in table.select_dtypes(exclude=["number", "bool"]):
+        table[name] = _unguard(table[name])
+    return table
+
+
+def _guard(cells: pd.Series) -> pd.Series:
+    distinct = pd.Series([cell for cell in cells.unique() if isinstance(cell, str)], dtype="str")
+    risky = distinct[distinct.str.match(_FORMULA_START)]
+    if risky.empty:
+        return cells
+    return cells.astype(object).mask(cells.isin(risky), "'" + cells.astype("str"))
+
+
+def _unguard(cells: pd.Series) -> pd.Series:
+    return cells.astype("str").str.replace(f"^'(?={_FORMULA_START})", "", regex=True)

@@ -1,0 +1,1 @@
+"""The model contract, its implementations, and the saved model."""

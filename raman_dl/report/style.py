@@ -1,0 +1,34 @@
+"""One look for every figure."""
+
+from contextlib import AbstractContextManager
+from typing import Any
+
+import matplotlib as mpl
+from cycler import cycler
+
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+GUIDE = "#555555"
+
+_SETTINGS: Any = {
+    "axes.prop_cycle": cycler(linestyle=["-", "--", ":", "-."]) * cycler(color=COLOURS),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 10,
+    "figure.constrained_layout.use": True,
+    "font.size": 9,
+    "image.cmap": "viridis",
+    "legend.frameon": False,
+    "lines.linewidth": 1.2,
+    "pdf.fonttype": 42,
+    "savefig.dpi": 150,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "raman_dl",
+    "text.parse_math": False,  # a class called "$5 kit $x" is text
+}
+
+
+def style() -> AbstractContextManager[None]:
+    """Wrap the building of a figure in this. A user's own matplotlib settings are untouched."""
+    return mpl.rc_context(_SETTINGS)

@@ -1,0 +1,26 @@
+"""How much of the machine a job may use."""
+
+import os
+
+import psutil
+
+_MEGABYTE = 2**20
+
+
+def available_cores() -> int:
+    """Cores this process may use; ``RAMAN_DL_CORES`` lowers it."""
+    from joblib import cpu_count  # honours affinity and container quotas, but is slow to import
+
+    return max(1, int(os.environ.get("RAMAN_DL_CORES", 0)) or cpu_count())
+
+
+def streaming_threshold() -> int:
+    """Bytes of intensities above which data stays on disk; ``RAMAN_DL_MEMORY_MB`` sets it."""
+    return int(float(os.environ.get("RAMAN_DL_MEMORY_MB", 512)) * _MEGABYTE)
+
+
+def loading_limit() -> int:
+    """Bytes of intensities that code unable to stream may load, leaving room for its copies."""
+    if "RAMAN_DL_MEMORY_MB" in os.environ:
+        return streaming_threshold()
+    return int(psutil.virtual_memory().total) // 8

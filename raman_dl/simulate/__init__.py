@@ -1,0 +1,1 @@
+"""Augmentation, mixture simulation and simulated cohorts."""

@@ -1,0 +1,187 @@
+"""Splits that keep each group (patient, animal, drop) on one side."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from raman_dl.errors import RamanError, listing
+
+METHODS = ("grouped", "leave_one_out", "holdout", "column", "batch", "test_file", "random")
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Row positions to fit on and to score. ``index`` is unique across repeats."""
+
+    index: int
+    repeat: int
+    train: np.ndarray
+    test: np.ndarray
+
+
+def codes(values: ArrayLike) -> np.ndarray:
+    """Number the distinct values in sorted order, so that row order changes nothing."""
+    return pd.factorize(np.asarray(values), sort=True)[0]
+
+
+def class_counts_by_group(labels: ArrayLike, groups: ArrayLike) -> np.ndarray:
+    """(groups, classes) counts of spectra, both in sorted order."""
+    y, g = codes(labels), codes(groups)
+    shape = (g.max() + 1, y.max() + 1)
+    return np.bincount(g * shape[1] + y, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def assign_folds(labels: ArrayLike, groups: ArrayLike, folds: int, seed: int) -> np.ndarray:
+    """The fold of each row: whole groups, with every class spread evenly over the folds.
+
+    There are fewer folds than asked for where the rarest class has fewer groups. Unlike
+    scikit-learn's ``StratifiedGroupKFold`` this balances groups, the independent units, rather
+    than spectra, so one large map cannot leave a fold without a class.
+    """
+    present = class_counts_by_group(labels, groups) > 0
+    groups_in_class = present.sum(axis=0)
+    folds = max(2, min(folds, int(groups_in_class.min())))
+    shuffled = np.random.default_rng(seed).permutation(len(present))
+    rarity = np.where(present, groups_in_class, np.inf).min(axis=1)
+    order = shuffled[np.argsort(rarity[shuffled], kind="stable")]
+    fold_of_group = np.empty(len(present), dtype=np.int64)
+    if (present.sum(axis=1) == 1).all():
+        # Dealing class by class is exact here, and quick when every spectrum is its own group.
+        # Classes go in order of first appearance, so that renaming them changes nothing.
+        appearance = pd.factorize(present.argmax(axis=1)[order])[0]
+        order = order[np.argsort(appearance, kind="stable")]
+        fold_of_group[order] = np.arange(len(order)) % folds
+        return fold_of_group[codes(groups)]
+    filled = np.zeros((folds, present.shape[1]))
+    for group in order:
+        crowding = (filled[:, present[group]] / groups_in_class[present[group]] ** 2).sum(axis=1)
+        fold_of_group[group] = np.lexsort((filled.sum(axis=1), crowding))[0]
+        filled[fold_of_group[group]] += present[group]
+    return fold_of_group[codes(groups)]
+
+
+def grouped_folds(
+    labels: ArrayLike, groups: ArrayLike | None, folds: int = 5, seed: int = 0
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """(train, test) positions for a search inside a fold, usable as scikit-learn's ``cv``.
+
+    Without groups each row is its own. A fold whose training side lacks a class is left out, so
+    the list is empty where no class can be held out: the caller then keeps its defaults.
+    """
+    y = codes(labels)
+    fold = assign_folds(y, np.arange(len(y)) if groups is None else groups, folds, seed)
+    pairs = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
+    return [(train, test) for train, test in pairs if len(np.unique(y[train])) == y.max() + 1]
+
+
+def make_folds(
+    meta: pd.DataFrame,
+    method: str = "grouped",
+    *,
+    folds: int = 5,
+    repeats: int = 1,
+    test_size: float = 0.25,
+    column: str = "fold",
+    seed: int = 0,
+) -> list[Fold]:
+    """The reported folds of a table with ``label`` and ``group`` columns.
+
+    Args:
+        method: ``grouped`` k-fold, ``leave_one_out`` by group, a grouped ``holdout``, the values
+            of a ``column``, whole values of a ``batch`` column, the rows whose ``column`` is true
+            (``test_file``), or ``random``, for which the caller makes each spectrum a group.
+    """
+    if method not in METHODS:
+        raise RamanError(f"There is no split method '{method}'. Choose from {listing(METHODS)}.")
+    if folds < 2 or repeats < 1 or not 0 < test_size < 1:
+        raise RamanError("A split needs folds >= 2, repeats >= 1 and test_size between 0 and 1.")
+    y, g = codes(meta["label"]), codes(meta["group"])
+    _require_two_groups_in_each_class(meta)
+    made: list[Fold] = []
+    for repeat in range(repeats):
+        if method in ("grouped", "random"):
+            fold = assign_folds(y, g, folds, seed + repeat)
+        elif method == "holdout":
+            fold = _holdout(y, g, test_size, seed + repeat)
+        else:
+            fold = g if method == "leave_one_out" else _given_folds(meta, column, method)
+        for value in np.unique(fold[fold >= 0]):
+            held_out = fold == value
+            made.append(
+                Fold(len(made), repeat, np.flatnonzero(~held_out), np.flatnonzero(held_out))
+            )
+    for made_fold in made:
+        _require_every_class(meta["label"], y, made_fold)
+    return made
+
+
+def permute_labels(labels: ArrayLike, groups: ArrayLike, rng: np.random.Generator) -> np.ndarray:
+    """Labels under the null hypothesis, with the study's structure kept.
+
+    Groups with one label swap labels with each other. A group with several swaps them among its
+    own specimens.
+    """
+    y, names = pd.factorize(np.asarray(labels), sort=True)
+    g = codes(groups)
+    present = class_counts_by_group(y, g) > 0
+    becomes = np.tile(np.arange(len(names)), (len(present), 1))
+    single = present.sum(axis=1) == 1
+    becomes[single] = rng.permutation(present[single].argmax(axis=1))[:, None]
+    for group in np.flatnonzero(~single):
+        becomes[group, present[group]] = rng.permutation(np.flatnonzero(present[group]))
+    return np.asarray(names)[becomes[g, y]]
+
+
+def _holdout(y: np.ndarray, g: np.ndarray, test_size: float, seed: int) -> np.ndarray:
+    fine = assign_folds(y, g, 100, seed)
+    count = fine.max() + 1
+    held = np.clip(round(test_size * count), 1, count - 1)
+    return np.where(np.isin(fine, np.arange(held) * count // held), 0, -1)
+
+
+def _given_folds(meta: pd.DataFrame, column: str, method: str) -> np.ndarray:
+    if column not in meta:
+        raise RamanError(
+            f"split={method} needs the column '{column}', but the data has {listing(meta, 30)}. "
+            "Name another with split.column=NAME, or use split=grouped."
+        )
+    values = meta[column]
+    if values.isna().any() or (values == "").any() or values.nunique() < 2:
+        raise RamanError(
+            f"The column '{column}' must be filled in every row and hold at least two values. "
+            "Complete it, or use split=grouped."
+        )
+    spanning = values.groupby(meta["group"]).nunique().loc[lambda count: count > 1]
+    if len(spanning):
+        where = "the training and the test file" if method == "test_file" else f"'{column}' values"
+        raise RamanError(
+            f"The groups {listing(spanning.index)} span {where}, so they would be both fitted and "
+            "scored. Keep each group on one side, or use split=grouped."
+        )
+    return np.where(values, 0, -1) if method == "test_file" else codes(values)
+
+
+def _require_two_groups_in_each_class(meta: pd.DataFrame) -> None:
+    counts = meta.groupby("label")["group"].nunique()
+    if len(counts) < 2:
+        raise RamanError(
+            f"The data holds one class only ({listing(counts.index)}). Name the column with the "
+            "classes in data.label."
+        )
+    if (counts < 2).any():
+        raise RamanError(
+            f"The class {listing(counts.index[counts < 2])} has only one group, so it cannot "
+            "be both fitted and held out. Measure more groups, or leave it out with data.classes."
+        )
+
+
+def _require_every_class(labels: pd.Series, y: np.ndarray, fold: Fold) -> None:
+    absent = np.bincount(y[fold.train], minlength=y.max() + 1) == 0
+    if absent.any():
+        raise RamanError(
+            f"Fold {fold.index} holds out every spectrum of the class "
+            f"{listing(labels[absent[y]].unique())}, leaving none to fit on: class and fold are "
+            "confounded. Spread each class over several folds or batches."
+        )

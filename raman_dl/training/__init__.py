@@ -1,0 +1,1 @@
+"""Lightning DataModules and LightningModules, usable in any Trainer."""

@@ -1,0 +1,47 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from raman_dl.spectra import Spectra
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real data beside the checkout."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("../shared is absent")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def make_cohort():
+    """Simulated patients whose classes differ in the height of one band each."""
+
+    def make(classes=("healthy", "tumour"), groups=6, each=6, points=96, effect=1.0, seed=0):
+        rng = np.random.default_rng(seed)
+        axis = np.linspace(600, 1790, points)
+        bands = np.exp(
+            -0.5 * ((axis - np.array([[800], [1000], [1250], [1450], [1650]])) / 25) ** 2
+        )
+        rows, labels, patients = [], [], []
+        for k, label in enumerate(classes):
+            for patient in range(groups):
+                heights = 1 + 0.1 * rng.normal(size=5) + effect * (np.arange(5) == k)
+                rows += [heights @ bands + 0.05 * rng.normal(size=points) for _ in range(each)]
+                labels += [label] * each
+                patients += [f"p{k}{patient:02}"] * each
+        meta = {"label": labels, "group": patients, "specimen": patients}
+        return Spectra(axis, 100 * np.array(rows) + 50, meta, simulated=True)
+
+    return make
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("no GPU")
