@@ -22,7 +22,7 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
 
 
 def read_table(path: Path) -> pd.DataFrame:
-    """Read back what `write_table` wrote. Ids and labels stay text: 007 is not 7, nor NA missing."""
+    """Undo `write_table`. Ids and labels stay text: 007 is not 7, nor NA missing."""
     names = pd.read_csv(path, nrows=0).columns
     table = pd.read_csv(
         path,

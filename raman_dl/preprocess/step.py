@@ -16,4 +16,4 @@ class Step(ABC):
 
     @abstractmethod
     def __call__(self, axis: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Map an ascending (p,) axis in cm-1 and (n, p) values to new ones; inputs are untouched."""
+        """Map an ascending (p,) axis in cm-1 and (n, p) values to new ones, leaving them be."""

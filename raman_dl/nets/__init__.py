@@ -1,0 +1,14 @@
+"""Plain ``nn.Module`` architectures.
+
+Each is built as ``Net(n_points, n_outputs, **options)`` and maps (batch, n_points) to
+(batch, n_outputs). Two methods are optional: ``initialise(batch)`` sets a data-dependent start,
+and ``parameter_groups(lr)`` gives the optimiser's groups.
+"""
+
+from raman_dl.nets.cnn1d import CNN1D
+from raman_dl.nets.standardised import Standardised
+
+ARCHITECTURES = {f"raman_dl.nets.{net.__name__}": net for net in (CNN1D,)}
+"""The networks that a saved model may name without being trusted."""
+
+__all__ = ["ARCHITECTURES", "CNN1D", "Standardised"]
