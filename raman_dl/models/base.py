@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import ClassVar, Literal, Self
 
 import numpy as np
+import pandas as pd
 
 from raman_dl.charts import Chart
 from raman_dl.spectra import Spectra
 
 Predict = Callable[[Spectra], np.ndarray]
+Parallel = Literal["threads", "processes", "serial"]
 
 
 def _ignore(*_: object) -> None:
@@ -48,7 +50,7 @@ class Model(ABC):
     kind: ClassVar[str]
     """The key in `raman_dl.models.registry.KINDS`, written into saved models."""
 
-    parallel: ClassVar[Literal["threads", "processes"]] = "threads"
+    parallel: ClassVar[Parallel] = "threads"
     """How folds run side by side. Fits that use global random state need processes."""
 
     outputs_: list[str]
@@ -92,3 +94,7 @@ class Classifier(Model):
 
     judges_specimens: ClassVar[bool] = False
     """Whether ``predict`` must see all the rows of a specimen in one call."""
+
+    def details(self, spectra: Spectra) -> pd.DataFrame:
+        """Further columns for the table of predictions, with a row for each spectrum."""
+        return pd.DataFrame(index=pd.RangeIndex(len(spectra)))

@@ -1,0 +1,1 @@
+defaults: [none, _self_]

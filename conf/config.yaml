@@ -1,0 +1,31 @@
+# `model` comes late, so that a model's file can change the default preprocessing and trainer.
+defaults:
+  - _self_
+  - data: colon
+  - split: grouped
+  - preprocess: default
+  - augment: default
+  - trainer: default
+  - logger: csv
+  - tune: none
+  - model: cnn1d
+  - experiment: null
+
+name: null  # in reports and comparisons; the model's or experiment's name unless given
+seed: 0  # of the model; split.seed fixes the folds
+output_dir: runs/${now:%Y-%m-%d_%H-%M-%S}
+resume: false
+workflow: raman_dl.workflows.classify.classify
+
+calibration:
+  level: 0.9  # share of specimens whose set of possible classes holds the true one
+  sensitivity: null  # an operating point: give one of these two, or neither
+  specificity: null
+
+audit: false  # also refit under permuted labels, and under a per-spectrum split
+permutations: 39
+
+hydra:  # Hydra must write nothing before a run has been checked
+  run: {dir: .}
+  output_subdir: null
+  job: {chdir: false}

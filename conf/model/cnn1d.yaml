@@ -1,0 +1,25 @@
+# @package _global_
+# The 1-D CNN of the DNA subtypes paper.
+model:
+  _target_: raman_dl.models.network_classifier.NetworkClassifier
+  _recursive_: false  # the network is built in the fold, once its sizes are known
+  net:
+    _target_: raman_dl.nets.CNN1D
+    depth: 3
+    width: 64
+    kernel: 3
+    dropout: 0.25
+    dense: 16
+  lr: 1.0e-3
+  weight_decay: 0.0
+  batch_size: 64
+  augment: ${augment}
+  trainer: ${trainer}
+  logger: ${logger}
+
+search:
+  model.lr: {low: 2.0e-4, high: 5.0e-3, log: true}
+  model.net.depth: {low: 2, high: 4}
+  model.net.width: {choices: [16, 32, 64]}
+  model.net.kernel: {choices: [3, 5, 9]}
+  model.net.dropout: {low: 0.0, high: 0.5}

@@ -1,0 +1,3 @@
+# Each batch is held out whole.
+method: batch
+column: batch

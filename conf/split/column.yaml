@@ -1,0 +1,3 @@
+# The folds are the values of a column.
+method: column
+column: fold

@@ -1,0 +1,2 @@
+# Each group is held out alone.
+method: leave_one_out

@@ -1,0 +1,3 @@
+# Fit on data.path, and score on split.path.
+method: test_file
+path: null

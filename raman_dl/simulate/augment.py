@@ -1,0 +1,94 @@
+"""Training-time augmentation of whole batches, on their device and with no host sync."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from raman_dl.errors import RamanError
+
+BACKGROUND_TERMS = 4
+
+
+class Augment(nn.Module):
+    """Random changes that keep a spectrum's class. An amount of 0 turns one off.
+
+    Args:
+        wavenumber: (p,) ascending axis in cm-1.
+        shift: largest shift in cm-1. It is fractional, and the ends repeat rather than wrap.
+        noise: sd of white noise, as a share of the batch's spread between spectra.
+        gain: largest relative change of scale.
+        background: sd of a smooth background, in the same unit as ``noise``.
+        mix: largest share of another spectrum of the same class in the batch.
+    """
+
+    steps: Tensor
+    first: Tensor
+    last: Tensor
+    curves: Tensor
+
+    def __init__(
+        self,
+        wavenumber: np.ndarray,
+        shift: float = 0.0,
+        noise: float = 0.0,
+        gain: float = 0.0,
+        background: float = 0.0,
+        mix: float = 0.0,
+        seed: int = 0,
+    ) -> None:
+        super().__init__()
+        if min(shift, noise, gain, background, mix) < 0 or gain >= 1 or mix > 1:
+            raise RamanError("Augmentation amounts must be 0 or more, gain below 1, mix at most 1.")
+        self.shift, self.noise, self.gain = shift, noise, gain
+        self.background, self.mix, self.seed = background, mix, seed
+        self._generator: torch.Generator | None = None
+        gaps = np.diff(wavenumber)
+        breaks = gaps > 5 * np.median(gaps)
+        stretch = np.r_[0, np.cumsum(breaks)]  # nothing is shifted across a gap in the axis
+        gaps = np.where(breaks, np.median(gaps), gaps)
+        ramp = (wavenumber - wavenumber[0]) / (wavenumber[-1] - wavenumber[0])
+        tables = {
+            "steps": (np.r_[gaps[0], gaps] + np.r_[gaps, gaps[-1]]) / 2,
+            "first": np.searchsorted(stretch, stretch, "left"),
+            "last": np.searchsorted(stretch, stretch, "right") - 1,
+            "curves": np.cos(np.pi * np.arange(BACKGROUND_TERMS)[:, None] * ramp)
+            / np.sqrt((BACKGROUND_TERMS + 1) / 2),
+        }
+        for name, table in tables.items():
+            self.register_buffer(name, torch.tensor(table, dtype=torch.float32), persistent=False)
+
+    def forward(self, spectra: Tensor, labels: Tensor) -> Tensor:
+        """Change (batch, p) spectra with (batch,) class numbers; the input is left as it is."""
+        if self._generator is None or self._generator.device != spectra.device:
+            self._generator = torch.Generator(spectra.device).manual_seed(self.seed)
+            self.to(spectra.device)
+        count, points = spectra.shape
+        if self.noise or self.background:
+            spread = (spectra - spectra.mean(dim=0)).square().mean().sqrt()
+        if self.mix:
+            partner = (self._uniform(count, count) + (labels[:, None] == labels)).argmax(dim=1)
+            spectra = spectra.lerp(spectra[partner], self.mix * self._uniform(count, 1))
+        if self.shift:
+            spectra = self.shifted(spectra, self.shift * (2 * self._uniform(count, 1) - 1))
+        if self.gain:
+            spectra = spectra * (1 + self.gain * (2 * self._uniform(count, 1) - 1))
+        if self.background:
+            curve = self._normal(count, BACKGROUND_TERMS) @ self.curves
+            spectra = spectra + self.background * spread * curve
+        if self.noise:
+            spectra = spectra + self.noise * spread * self._normal(count, points)
+        return spectra
+
+    def shifted(self, spectra: Tensor, by: Tensor) -> Tensor:
+        """Move each spectrum up the axis by its own (batch, 1) amount in cm-1."""
+        index = torch.arange(spectra.shape[1], device=spectra.device)
+        position = (index - by / self.steps).clamp(self.first, self.last)
+        below = position.floor()
+        left, right = spectra.gather(1, below.long()), spectra.gather(1, position.ceil().long())
+        return left.lerp(right, position - below)
+
+    def _uniform(self, *shape: int) -> Tensor:
+        return torch.rand(shape, generator=self._generator, device=self.steps.device)
+
+    def _normal(self, *shape: int) -> Tensor:
+        return torch.randn(shape, generator=self._generator, device=self.steps.device)
