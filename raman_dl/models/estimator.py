@@ -21,6 +21,7 @@ class EstimatorClassifier(Classifier):
 
     - ``fit(X, y, groups=, wavenumber=, progress=)``: any of the three keywords.
     - ``random_state``: set to the run's seed.
+    - ``check_options()``, called before any work is done.
     - ``charts(X, y, groups, wavenumber)`` and ``cautions()``, as on `Model`.
     """
 
@@ -28,6 +29,10 @@ class EstimatorClassifier(Classifier):
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
+
+    def check(self, spectra: Spectra) -> None:
+        if hasattr(self.estimator, "check_options"):
+            self.estimator.check_options()
 
     def fit(self, spectra: Spectra, context: FitContext | None = None) -> Self:
         context = context or FitContext()

@@ -1,0 +1,10 @@
+# @package _global_
+# Linear discriminant analysis on principal components: the usual baseline.
+model:
+  _target_: raman_dl.models.estimator.EstimatorClassifier
+  estimator:
+    _target_: raman_dl.chemometrics.pca_linear.PCALDA
+    n_components: 20  # or a share of the variance, such as 0.95
+
+search:
+  model.estimator.n_components: {low: 2, high: 40}

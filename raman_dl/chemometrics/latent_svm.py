@@ -1,0 +1,149 @@
+"""An RBF SVM on PLS or PCA scores, as in the serum screening paper."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from raman_dl.charts import Chart
+from raman_dl.chemometrics import component_charts
+from raman_dl.chemometrics.classifier import Progress, is_between, is_count
+from raman_dl.chemometrics.labelled import Labelled
+from raman_dl.chemometrics.projection import (
+    SIMPLS,
+    PrincipalComponents,
+    prediction_errors,
+    wold_components,
+)
+from raman_dl.chemometrics.svm import RadialSVM
+from raman_dl.chemometrics.svm_search import InnerFold
+from raman_dl.errors import RamanError, listing
+
+RULES = ("minimum", "wold")
+
+
+class LatentSVM(RadialSVM):
+    """The projection is refitted in every inner fold, for the MSEP curve and the grid alike.
+
+    Args:
+        n_components: a number, the ``minimum`` of the MSEP curve, or ``wold`` for the adjusted
+            Wold's R with the limit ``wold_ratio``; the rules look up to ``max_components``.
+        class_order: all the classes, coded 0, 1, 2... as one response, which is the paper's way.
+            Without it each class has a column of its own, and no order is implied.
+        folds: grouped inner folds.
+
+    Attributes:
+        msep_: inner mean squared error of predicting the response from 0, 1, 2... components.
+    """
+
+    _projection: ClassVar[type[SIMPLS] | type[PrincipalComponents]]
+    _component: ClassVar[str]
+    _untuned_components: ClassVar[int]
+
+    def __init__(
+        self,
+        n_components: int | str = "minimum",
+        *,
+        max_components: int = 15,
+        wold_ratio: float = 0.95,
+        class_order: Sequence[str] | None = None,
+        c: float | None = None,
+        gamma: float | None = None,
+        log2_c: Sequence[int] = (-10, 10),
+        log2_gamma: Sequence[int] = (-15, 15),
+        exhaustive: bool = False,
+        folds: int = 10,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.max_components = max_components
+        self.wold_ratio = wold_ratio
+        self.class_order = class_order
+        self.c = c
+        self.gamma = gamma
+        self.log2_c = log2_c
+        self.log2_gamma = log2_gamma
+        self.exhaustive = exhaustive
+        self.folds = folds
+        self.random_state = random_state
+
+    @property
+    def loadings_(self) -> np.ndarray:
+        return self.projection_.loadings_
+
+    def check_options(self) -> None:
+        super().check_options()
+        self._require_counts(max_components=1, folds=2)
+        self._require("wold_ratio", lambda v: is_between(v, 0, 1.001), "a number from 0 to 1")
+        self._require(
+            "n_components", lambda v: is_count(v) or v in RULES, f"a count, {' or '.join(RULES)}"
+        )
+
+    def _fit(self, data: Labelled, progress: Progress) -> None:
+        coding = self._coding()
+        fixed = None if isinstance(self.n_components, str) else self.n_components
+        most = max(self.max_components, fixed or 0)
+        sample = self._search_sample(data)
+        folds = sample.folds(self.folds)
+        inner, errors = [], []
+        for train, test in folds:
+            values, y, held_out_y = sample.values[train], sample.y[train], sample.y[test]
+            projection = self._projection(most).fit(values, coding[y])
+            scores, held_out = map(projection.transform, (values, sample.values[test]))
+            inner.append(InnerFold(scores, y, held_out, held_out_y))
+            errors.append(prediction_errors(scores, coding[y], held_out, coding[held_out_y]))
+        scored = sum(len(test) for _, test in folds)
+        self.msep_ = np.array([sum(each) / scored for each in zip(*errors, strict=False)])
+        count = fixed or self._choose_count()
+        self.projection_ = self._projection(count).fit(data.values, coding[data.y])
+        self.n_components_ = len(self.projection_.weights_)
+        if fixed and self.n_components_ < fixed:
+            self.cautions_.append(
+                f"The training spectra support {self.n_components_} components, not {fixed}."
+            )
+        inner = [f._replace(train=f.train[:, :count], test=f.test[:, :count]) for f in inner]
+        self._fit_svm(data, sample, folds, inner, progress)
+
+    def _choose_count(self) -> int:
+        if len(self.msep_) < 2:
+            return min(max(self._untuned_components, len(self.classes_) - 1), self.max_components)
+        if self.n_components == "wold":
+            return wold_components(self.msep_, self.wold_ratio)
+        return int(self.msep_[1:].argmin()) + 1
+
+    def _coding(self) -> np.ndarray:
+        """(classes, m) the response of each class."""
+        if self.class_order is None:
+            return np.eye(len(self.classes_))
+        order, names = [str(name) for name in self.class_order], self.classes_.astype(str)
+        if sorted(order) != sorted(names):
+            raise RamanError(
+                f"class_order lists {listing(order)}. Give each of {listing(names)} once."
+            )
+        return np.array([[order.index(name)] for name in names], dtype=np.float64)
+
+    def _features(self, values: np.ndarray) -> np.ndarray:
+        return self.projection_.transform(values)
+
+    def _charts(self, data: Labelled) -> list[Chart]:
+        return [
+            *component_charts.msep_curve(self.msep_, self.n_components_, self._component),
+            *component_charts.describe(self.projection_, data, self._component),
+            *self._accuracy_map(),
+        ]
+
+
+class PLSSVM(LatentSVM):
+    """SIMPLS scores, then an RBF SVM; `LatentSVM` has the options."""
+
+    _projection = SIMPLS
+    _component = "LV"
+    _untuned_components = 3
+
+
+class PCASVM(LatentSVM):
+    """Principal component scores, then an RBF SVM; `LatentSVM` has the options."""
+
+    _projection = PrincipalComponents
+    _component = "PC"
+    _untuned_components = 6
