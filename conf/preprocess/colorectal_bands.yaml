@@ -1,0 +1,6 @@
+baseline: {step: vancouver, order: 5}
+# A five-point mean. The paper smooths, but does not say how.
+smooth: {step: savgol, points: 5, order: 1}
+scale: {step: area}
+steps: ["${..baseline}", "${..smooth}", "${..scale}"]
+outliers: none

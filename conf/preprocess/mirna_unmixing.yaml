@@ -1,0 +1,8 @@
+# To subtract a measured blank: 'preprocess.blank={step: blank, path: blank.txt}'
+blank: null
+smooth: {step: savgol, points: 5, order: 1}
+# The paper gives only "window 40". It is taken as an opening, in native points.
+baseline: {step: morphological, points: 41}
+scale: {step: minmax}
+steps: ["${..blank}", "${..smooth}", "${..baseline}", "${..scale}"]
+outliers: none

@@ -1,0 +1,5 @@
+baseline: {step: vancouver, order: 5}
+span: {step: crop, low: 500.0, high: 1700.0}
+scale: {step: area}
+steps: ["${..baseline}", "${..span}", "${..scale}"]
+outliers: none

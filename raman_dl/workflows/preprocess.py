@@ -1,0 +1,182 @@
+"""The preprocess command, and pipelines built from presets that name files."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
+
+from raman_dl.errors import RamanError, listing
+from raman_dl.io import read, write
+from raman_dl.io.atomic import require_new
+from raman_dl.preprocess import Blank, Calibrate, Pipeline, Step, duplicate_of, quality_flags
+from raman_dl.preprocess.pipeline import build_step
+from raman_dl.spectra import Spectra
+from raman_dl.workflows.console import progress_bar
+
+PRESETS = Path(str(files("raman_dl.conf") / "preprocess"))
+_FROM_FILE: dict[str, Callable[..., Step]] = {
+    "blank": Blank.from_spectra,
+    "calibrate": Calibrate.from_standard,
+}
+
+
+@dataclass(frozen=True)
+class Preprocessed:
+    """What `preprocess` wrote.
+
+    Attributes:
+        flags: (n,) `quality_flags` of the raw spectra.
+        duplicates: how many raw spectra repeat an earlier one.
+    """
+
+    path: Path
+    pipeline: Pipeline
+    wavenumber: np.ndarray
+    flags: np.ndarray
+    duplicates: int
+    simulated: bool
+    notes: Sequence[str]
+
+
+def preprocess(
+    inputs: Spectra | Path | str | Sequence[Path | str],
+    output: Path | str,
+    preset: Path | str = "default",
+    *,
+    changes: Sequence[str] = (),
+    trust: Sequence[str] = (),
+    overwrite: bool = False,
+    **reading: Any,
+) -> Preprocessed:
+    """Preprocess spectra block by block into an HDF5 store. No row is dropped.
+
+    Args:
+        preset: a preset's name, a YAML file, or a run folder, whose model's axis and steps are used.
+        changes: to the preset, such as ``baseline.step=vancouver``.
+        reading: options of `raman_dl.read`.
+    """
+    output = Path(output)
+    if output.suffix.lower() not in (".h5", ".hdf5") or output.is_dir():
+        raise RamanError(f"{output} cannot be the output. Name a file that ends in .h5.")
+    require_new(output, overwrite)
+    pipeline, prepare = _preparation(preset, changes, trust)
+    raw = inputs if isinstance(inputs, Spectra) else read(inputs, **reading)
+    flags = quality_flags(raw)
+    duplicates = int(np.count_nonzero(duplicate_of(raw) != np.arange(len(raw))))
+    note = f"Preprocessed: {listing(map(describe_step, pipeline.steps), 99)}."
+    marked = raw.replace(meta=raw.meta.assign(quality=flags) if any(flags) else None)
+
+    def prepared(advance: Callable[[float], None]) -> Iterator[Spectra]:
+        done = 0
+        for block in marked.blocks():
+            yield prepare(block).replace(notes=[*raw.notes, note])
+            done += len(block)
+            advance(done / len(raw))
+
+    axis = prepare(raw.take([0]).load()).wavenumber
+    if len(raw) > raw.block_rows:
+        with progress_bar("Preprocessing") as advance:
+            write(output, prepared(advance))
+    else:
+        write(output, prepared(lambda share: None))
+    return Preprocessed(output, pipeline, axis, flags, duplicates, raw.simulated, raw.notes)
+
+
+def load_preset(preset: Path | str = "default", changes: Sequence[str] = ()) -> Pipeline:
+    """The pipeline of a preset's name or a YAML file, after changes such as ``baseline.order=3``.
+
+    In a YAML file, a blank's or a standard's path is relative to that file.
+    """
+    names = sorted(path.stem for path in PRESETS.glob("*.yaml"))
+    path = PRESETS / f"{preset}.yaml" if preset in names else Path(preset)
+    if not path.is_file():
+        raise RamanError(
+            f"There is no preset '{preset}'. Choose from {listing(names)}, or give a YAML file or "
+            "a run folder."
+        )
+    try:
+        config = OmegaConf.load(path)
+        if not isinstance(config, DictConfig) or not OmegaConf.is_list(config.get("steps")):
+            raise RamanError(f"{path} has no list 'steps'. Start it with: steps: [{{step: snv}}]")
+        for entry in config.steps:
+            if isinstance(entry, DictConfig) and isinstance(entry.get("path"), str):
+                entry.path = str(path.parent / Path(entry.path).expanduser())
+        for change in changes:
+            if "=" not in change or change.split("=")[0].split(".")[0] not in config:
+                raise RamanError(
+                    f"'{change}' changes nothing in the preset '{preset}'. Write PART=VALUE or "
+                    f"PART.OPTION=VALUE, for a part among: {listing(config)}."
+                )
+            config.merge_with_dotlist([change])
+        steps: Any = OmegaConf.to_container(config.steps, resolve=True)
+    except (OmegaConfBaseException, YAMLError, UnicodeError, IndexError, TypeError) as error:
+        raise RamanError(
+            f"The preset '{preset}' cannot be read: {' '.join(str(error).split())}. Correct its "
+            "YAML, or the change made to it."
+        ) from error
+    return build_pipeline(steps)
+
+
+def build_pipeline(steps: Iterable[Mapping[str, Any] | None]) -> Pipeline:
+    """As `Pipeline.from_config`, but ``blank`` and ``calibrate`` may give the ``path`` of a file.
+
+    The file is read here, with the reader's options under ``read``, and the step keeps its values.
+    """
+    return Pipeline(_build(entry) for entry in steps if entry is not None)
+
+
+def describe_step(step: Any) -> str:
+    """A step and its options, in a few words."""
+    if isinstance(step, Calibrate):
+        moves = np.subtract(step.expected, step.observed)
+        return (
+            f"calibrate ({len(moves)} peaks moved by {moves.min():+.1f} to {moves.max():+.1f} cm-1, "
+            f"largest residual {np.abs(step.residuals).max():.2f} cm-1)"
+        )
+    options = {key: value for key, value in vars(step).items() if value is not None}
+    if "points" in options or "lam" in options:
+        del options["window"]  # replaced by them
+    shown = [f"{key}={value}" for key, value in options.items() if not isinstance(value, tuple)]
+    return f"{step.name} ({', '.join(shown)})" if shown else step.name
+
+
+def _build(entry: Mapping[str, Any]) -> Step:
+    name = str(entry.get("step")) if isinstance(entry, Mapping) else ""
+    if name not in _FROM_FILE or "path" not in entry:
+        return build_step(entry)
+    options = {key: value for key, value in entry.items() if key not in ("step", "path", "read")}
+    try:
+        inspect.signature(_FROM_FILE[name]).bind(None, **options)
+    except TypeError as error:
+        known = list(inspect.signature(_FROM_FILE[name]).parameters)[1:]
+        raise RamanError(
+            f"The step '{name}': {error}. Its options are: path, read, {listing(known)}."
+        ) from error
+    spectra = read(str(entry["path"]), **(entry.get("read") or {}))
+    try:
+        return _FROM_FILE[name](spectra, **options)
+    except RamanError as error:
+        raise RamanError(f"{entry['path']}: {error}") from error
+
+
+def _preparation(
+    preset: Path | str, changes: Sequence[str], trust: Sequence[str]
+) -> tuple[Pipeline, Callable[[Spectra], Spectra]]:
+    if not Path(preset).is_dir() or (PRESETS / f"{preset}.yaml").is_file():
+        pipeline = load_preset(preset, changes)
+        return pipeline, pipeline
+    if changes:
+        raise RamanError("A run's preprocessing is fixed. Leave out --set, or name a preset.")
+    from raman_dl.models.saved import SavedModel
+
+    model = SavedModel.load(preset, trust)
+    return model.pipeline, model.prepare
