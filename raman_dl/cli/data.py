@@ -1,5 +1,54 @@
 """The import and info commands."""
 
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
 
+from raman_dl.cli.options import Overwrite
+from raman_dl.cli.reading import reader_options
+
 app = typer.Typer()
+
+Inputs = Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, folders or globs.")]
+
+
+@app.command("import")
+@reader_options
+def import_(
+    inputs: Inputs,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The HDF5 file to write.")],
+    reading: dict[str, Any],
+    overwrite: Overwrite = False,
+) -> None:
+    """Gather instrument files and a sample sheet into one HDF5 file."""
+    from raman_dl.workflows.console import say
+    from raman_dl.workflows.importing import import_files
+    from raman_dl.workflows.overview import summarise
+
+    summarise(import_files(inputs, output, overwrite, **reading)).show(groups=False)
+    say(f"Wrote {output}")
+
+
+@app.command()
+@reader_options
+def info(
+    inputs: Inputs,
+    reading: dict[str, Any],
+    plot: Annotated[
+        Path | None, typer.Option(help="Draw the spectra or the map to a PNG, SVG or PDF file.")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Show counts by class and group, the axis and quality flags."""
+    from raman_dl.io import read
+    from raman_dl.workflows.console import say
+    from raman_dl.workflows.overview import summarise
+
+    spectra = read(inputs, **reading)
+    summarise(spectra).show()
+    if plot:
+        from raman_dl.workflows.overview_plot import plot_overview
+
+        plot_overview(spectra, plot, overwrite)
+        say(f"Wrote {plot}")

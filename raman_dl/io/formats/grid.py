@@ -1,0 +1,218 @@
+"""Finds the block of numbers in a text, between whatever title, header and footer it has."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+import numpy as np
+
+from raman_dl.errors import RamanError
+from raman_dl.io.formats.dialect import (
+    Dialect,
+    cell_kinds,
+    find_decimal,
+    find_delimiter,
+    is_empty,
+)
+from raman_dl.io.options import Request
+from raman_dl.io.recording import cut_short
+
+
+class NoSpectraError(RamanError):
+    """The text is fine, but it is not a table of spectra."""
+
+
+@dataclass
+class Grid:
+    """A table whose rows are mostly numbers. Its first row may still be a header.
+
+    Attributes:
+        above: the lines before it that are not blank.
+        numbers: (rows, columns), NaN where a cell is empty or text.
+        numeric: the columns that hold numbers.
+        lines: the lines from its first row on.
+        positions: each row's place in ``lines``.
+        offset: the lines in the file before ``lines``.
+    """
+
+    dialect: Dialect
+    above: list[str]
+    numbers: np.ndarray
+    numeric: list[int]
+    lines: list[str]
+    positions: np.ndarray
+    offset: int
+    changes: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def width(self) -> int:
+        return self.numbers.shape[1]
+
+    def row(self, index: int) -> list[str]:
+        cells = self.dialect.split(self.lines[self.positions[index]])
+        return cells + [""] * (self.width - len(cells))
+
+    def column(self, index: int, rows: np.ndarray | slice = slice(None)) -> list[str]:
+        delimiter = self.dialect.delimiter.strip(" ") or None
+        found = []
+        for position in self.positions[rows].tolist():
+            line = self.lines[position]
+            cells = self.dialect.split(line) if '"' in line else line.split(delimiter, index + 1)
+            found.append(cells[index].strip() if index < len(cells) else "")
+        return found
+
+    def line_number(self, index: int) -> int:
+        return self.offset + int(self.positions[index]) + 1
+
+    def without_first_row(self) -> "Grid":
+        return replace(
+            self,
+            above=[*self.above, self.lines[self.positions[0]]],
+            numbers=self.numbers[1:],
+            positions=self.positions[1:],
+        )
+
+    def values(self, columns: Sequence[int]) -> np.ndarray:
+        """(rows, len(columns)), in which only an empty cell may be NaN."""
+        values = self.numbers[:, columns]
+        missing = np.isnan(values)
+        for index in np.flatnonzero(missing.any(axis=1)) if missing.any() else ():
+            cells = self.row(index)
+            for k in np.flatnonzero(missing[index]):
+                if not is_empty(cell := cells[columns[k]]):
+                    raise RamanError(
+                        f"Line {self.line_number(index)} has '{cell[:40]}' where a number "
+                        "belongs. Correct it or leave the cell empty."
+                    )
+        return values
+
+
+def find_grid(text: str, request: Request, delimiter: str | None = None) -> Grid:
+    samples = _sample_lines(text)
+    delimiter = delimiter or find_delimiter(samples, request.decimal)
+    kinds = {cell_kinds(line, delimiter) for line in samples}
+    most = max((line.count("n") for line in kinds), default=0)
+    if most == 0:
+        raise NoSpectraError("It holds no table of numbers. Check that it is a spectrum.")
+    kinds = {line for line in kinds if 2 * line.count("n") > most}
+    numeric = sorted({k for line in kinds for k, kind in enumerate(line) if kind == "n"})
+
+    lines = text.split("\n")
+    start = _first_row(lines, delimiter, numeric)
+    above, lines = lines[:start], lines[start:]
+    while not lines[-1].strip():
+        lines.pop()
+    body = text[sum(map(len, above)) + start :]
+    first = cell_kinds(lines[0], delimiter)
+    width = max(len(first), *map(len, kinds))
+    if len(lines) * width > 16 * len(body) + 2**16:
+        raise NoSpectraError("Its lines differ too much in length to be a table. Export it again.")
+    cells = _cells_of(lines, Dialect(delimiter), numeric)
+    dialect = Dialect(delimiter, request.decimal or find_decimal(body, delimiter, cells))
+    numbers, lengths = _parse(body, lines, width, dialect, request.bulk)
+    above = [line for line in above if line.strip(' \t,;|"')]
+    grid = Grid(dialect, above, numbers, numeric, lines, np.arange(len(lines)), start)
+    if np.isnan(numbers).any() or (lengths != width).any():
+        _tidy(grid, lengths, unfinished=not text.endswith("\n"))
+    return grid
+
+
+def _sample_lines(text: str) -> list[str]:
+    """Lines from the later part, picked by position so that long rows outweigh a long header."""
+    end = len(text)
+    samples = []
+    for share in (0.5, 0.7, 0.85, 0.95, 1.0):
+        start = text.rfind("\n", 0, max(0, int(share * end) - 2)) + 1
+        for _ in range(20):
+            stop = text.find("\n", start) % (end + 1)
+            line = text[start:stop]
+            if line.strip(" \t,;"):
+                samples.append(line)
+                break
+            start = text.rfind("\n", 0, max(0, start - 1)) + 1
+    return samples
+
+
+def _first_row(lines: list[str], delimiter: str, numeric: list[int]) -> int:
+    def count(line: str) -> tuple[int, int]:
+        kinds = cell_kinds(line, delimiter)
+        found = [kinds[k] for k in numeric if k < len(kinds)]
+        return found.count("n") if len(found) == len(numeric) else 0, found.count("w")
+
+    for start, line in enumerate(lines):
+        numbers, words = count(line)
+        if numbers > words and not line.startswith("# "):
+            # A stray line of numbers in a header has words soon after it.
+            after = (count(other) for other in lines[start + 1 : start + 3] if other[:1] != "#")
+            if len(lines) < start + 6 or not any(words and not numbers for numbers, words in after):
+                return start
+    raise NoSpectraError("It holds no table of numbers. Check that it is a spectrum.")
+
+
+def _cells_of(lines: list[str], dialect: Dialect, numeric: list[int]) -> Iterator[str]:
+    # The first row goes last: as a header it may have been typed in another style.
+    for part in (islice(lines, 1, None), lines[:1]):
+        for line in part:
+            cells = dialect.split(line)
+            yield from (cells[k] for k in reversed(numeric) if k < len(cells))
+
+
+def _parse(
+    body: str, lines: list[str], width: int, dialect: Dialect, bulk: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """(lines, width) values, NaN for any cell but a plain number, and each line's cell count."""
+    if bulk and dialect.delimiter != dialect.decimal:
+        from raman_dl.io.formats.number_kernel import parse_numbers
+
+        data = np.frombuffer(body.encode() + b"\n", dtype=np.uint8)
+        return parse_numbers(data, len(lines), width, ord(dialect.delimiter), ord(dialect.decimal))
+    if dialect.decimal == ".":
+        try:
+            separator = dialect.delimiter.strip(" ") or None
+            numbers = np.loadtxt(lines, delimiter=separator, comments=None, ndmin=2)
+            if numbers.shape == (len(lines), width):
+                return numbers, np.full(len(lines), width)
+        except ValueError:
+            pass  # text, gaps or a footer, which take the way cell by cell
+    rows = [dialect.split(line) for line in lines]
+    numbers = np.full((len(rows), width), np.nan)
+    for values, cells in zip(numbers, rows, strict=True):
+        values[: len(cells)] = [dialect.number(cell) for cell in cells[:width]]
+    return numbers, np.array([len(cells) for cells in rows])
+
+
+def _tidy(grid: Grid, lengths: np.ndarray, unfinished: bool) -> None:
+    """Read numbers with rarer spellings, drop the lines that are no rows, and check the rest."""
+    numbers, numeric, number = grid.numbers, np.array(grid.numeric), grid.dialect.number
+    kept = np.ones(len(numbers), dtype=bool)
+    missing = np.isnan(numbers[:, numeric])
+    for index in np.flatnonzero(missing.any(axis=1) | (lengths > grid.width)).tolist():
+        cells = grid.row(index)
+        for k in numeric[missing[index]].tolist():
+            numbers[index, k] = number(cells[k])
+        filled = [cell for cell in cells if cell]
+        if np.isnan(numbers[index, numeric]).all():
+            remark = len(filled) < 2 or lengths[index] < grid.width or filled[0].startswith("#")
+            kept[index] = not remark and all(is_empty(cells[k]) for k in numeric)
+            if filled and not kept[index] and not filled[0].startswith(("#", ">")):
+                _count(grid, "Lines without numbers skipped")
+            continue
+        too_many = any(not np.isnan(number(cell)) for cell in cells[grid.width :])
+        too_few = lengths[index] <= numeric[-1]
+        if too_few and unfinished and index == len(numbers) - 1:
+            raise cut_short()
+        if too_many or (too_few and len(numeric) > 2):
+            raise RamanError(
+                f"Line {grid.line_number(index)} has {lengths[index]} cells, and other lines have "
+                f"{grid.width}. Correct it, or export the file again."
+            )
+    if not kept.any():
+        raise RamanError(f"No number has the decimal mark '{grid.dialect.decimal}'. Try the other.")
+    grid.numbers, grid.positions = numbers[kept], grid.positions[kept]
+    # The sampled lines miss a column that is mostly empty, or that ends early.
+    filled_in = np.count_nonzero(~np.isnan(grid.numbers[1:]), axis=0)
+    grid.numeric = sorted({*grid.numeric, *np.flatnonzero(filled_in > 1).tolist()})
+
+
+def _count(grid: Grid, change: str) -> None:
+    grid.changes[change] = grid.changes.get(change, 0) + 1

@@ -1,0 +1,157 @@
+"""The rows above a table's numbers: column names, units, or the axis itself."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from raman_dl.io.formats.dialect import WHITESPACE, is_empty
+from raman_dl.io.formats.grid import Grid
+from raman_dl.io.headings import (
+    axis_rank,
+    column_names,
+    describes_spectrum,
+    is_counter,
+    is_ordered,
+    is_unit,
+    typed,
+)
+
+_HEADER_ROWS = 8
+# R writes X400.5, and people write wn_400 or "400 cm-1".
+_AFFIXED = re.compile(r"(\D*?)(-?\d+(?:[.,]\d+)?)\s*(\(?(?:cm\S*|1/cm|nm)\)?)?")
+
+
+@dataclass(frozen=True)
+class Header:
+    """Rows of cells that line up with the columns. ``names`` is blank if there is no header."""
+
+    names: list[str]
+    others: list[list[str]]
+
+    def heading(self, column: int) -> str:
+        """A column's name, followed by its unit if that has a row of its own."""
+        units = [row[column] for row in self.others if is_unit(row[column])]
+        return " ".join([self.names[column], *units])
+
+
+@dataclass(frozen=True)
+class AxisRow:
+    """An axis that runs along a header row, and the grid below that row."""
+
+    axis: np.ndarray
+    columns: list[int]
+    names: list[str]
+    grid: Grid
+
+
+def split_header(grid: Grid) -> tuple[Header, Grid]:
+    """The header of a table whose axis is a column, and the grid below it."""
+    while len(grid.numbers) > 2 and _starts_with_header(grid):
+        grid = grid.without_first_row()
+    rows: list[list[str]] = []
+    for line in reversed(grid.above[-_HEADER_ROWS:]):
+        if cells := _aligned(line, grid):
+            rows.insert(0, cells)
+        elif rows or not line.startswith(("#", "-", "=")):
+            break
+    if not rows:
+        return Header([""] * grid.width, []), grid
+
+    def fitness(row: list[str]) -> int:
+        named = [cell for cell in row if axis_rank(cell) is not None]
+        return 1 + (not all(map(is_unit, named))) if named else -describes_spectrum(row[0])
+
+    names = max(reversed(rows), key=fitness)
+    if fitness(names) < 0 and len(rows) > 1:
+        return Header([""] * grid.width, rows), grid
+    return Header(names, [row for row in rows if row is not names]), grid
+
+
+def find_axis_row(grid: Grid) -> AxisRow | None:
+    """The first row, or the nearest one above it, if most of its cells are numbers in order."""
+    if len(grid.numeric) < 2:
+        return None
+    options = [(_aligned(line, grid), grid) for line in reversed(grid.above[-2:])]
+    if len(grid.numbers) > 1:
+        first = (grid.row(0)[: grid.width], grid.without_first_row())
+        # Under a full header, the first row is a spectrum, even if it happens to rise steadily.
+        options = options if options and all(options[0][0] or [""]) else [first, *options]
+        options += [first] if len(grid.numeric) > 16 else []
+    for cells, below in options:
+        axis, columns = numbered_columns(cells, grid)
+        while len(axis) > 3 and abs(axis[1] - axis[0]) > 50 * np.median(np.abs(np.diff(axis))) > 0:
+            axis, columns = axis[1:], columns[1:]  # a 0 in the corner, above ids or positions
+        if len(axis) >= 2 and 2 * len(axis) >= len(grid.numeric) and is_ordered(axis):
+            return AxisRow(axis, columns, cells, below)
+    return None
+
+
+def numbered_columns(names: list[str], grid: Grid) -> tuple[np.ndarray, list[int]]:
+    """The numbers in the names that share the commonest prefix, and their columns."""
+    found = {}
+    for column, name in enumerate(names):
+        if not np.isnan(value := grid.dialect.number(name)) and "," not in name:
+            found[column] = ("", value)
+        elif match := _AFFIXED.fullmatch(name):
+            exact = value if not np.isnan(value) else float(match[2].replace(",", "."))
+            found[column] = (match[1].lstrip("#"), exact)
+    prefixes = Counter(prefix for prefix, _ in found.values())
+    usual = max(prefixes, key=prefixes.__getitem__, default="")
+    columns = [column for column, (prefix, _) in found.items() if prefix == usual]
+    return np.array([found[column][1] for column in columns]), columns
+
+
+def describing_columns(
+    grid: Grid,
+    names: list[str],
+    columns: list[int],
+    positions: tuple[str, str],
+    rows: np.ndarray | slice = slice(None),
+) -> dict[str, np.ndarray]:
+    """Metadata from these columns. Two columns of numbers with no name get ``positions``."""
+    cells = {column: grid.column(column, rows) for column in columns}
+    columns = [column for column in columns if any(cells[column])]
+    unnamed = [column for column in columns if not names[column] or is_unit(names[column])]
+    unnamed += [column for column in columns if axis_rank(names[column]) in (0, 1, 2)][:1]
+    given = {column: f"column_{column + 1}" for column in unnamed}
+    if len(unnamed) == 2 and set(unnamed) <= set(grid.numeric):
+        given = dict(zip(unnamed, positions, strict=True))
+    elif unnamed and "id" not in column_names(names):
+        given[unnamed[0]] = "id"
+    final = column_names([given.get(column, names[column]) for column in columns])
+    return {
+        name: typed(name, cells[column], grid.numbers[rows, column])
+        for name, column in zip(final, columns, strict=True)
+    }
+
+
+def _starts_with_header(grid: Grid) -> bool:
+    """Whether the first row names the columns with numbers, as in ``shift,101,102``."""
+    first, lead = grid.numbers[0], grid.numeric[0]
+    if np.isnan(first[lead]) and not np.isnan(grid.numbers[1:, lead]).all():
+        cell = grid.row(0)[lead]
+        named = axis_rank(cell) is not None or describes_spectrum(cell)
+        headless = not (grid.above and _aligned(grid.above[-1], grid))
+        return named or (headless and not (is_empty(cell) and np.isnan(grid.numbers[1, lead])))
+    # pandas numbers the columns of a bare matrix from 0.
+    return first[0] == 0 and is_counter(first) and abs(grid.numbers[1, 0]) > 10 and not grid.above
+
+
+def _aligned(line: str, grid: Grid) -> list[str]:
+    """The line as one cell for each column, or nothing if it is a title or a remark."""
+    line = line.removeprefix("# ").removeprefix("% ")
+    cells, needed = grid.dialect.split(line), grid.numeric[-1] + 1
+    if grid.dialect.delimiter == WHITESPACE and len(cells) > grid.width:
+        cells = re.split(r"\s{2,}|\t|(?<=[)\]]) ", line.strip())
+    filled = [cell for cell in cells if cell]
+    if any(cells[grid.width :]):
+        cells = filled if len(filled) == needed else []  # WiRE pads its header with extra tabs
+    elif 2 < len(cells) == len(filled) and needed - 3 <= len(cells) < needed:
+        cells = [""] * (needed - len(cells)) + cells  # R writes no heading above its row names
+    if len(cells) < needed or 2 * sum(bool(cells[k]) for k in grid.numeric) < len(grid.numeric):
+        return []
+    if not any(cells[1:]) and grid.width > 1 and axis_rank(cells[0]) is None:
+        return []
+    return (cells + [""] * grid.width)[: grid.width]

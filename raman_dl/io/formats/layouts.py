@@ -1,0 +1,167 @@
+"""Decides whether a table holds its spectra in columns, in rows or one below the other."""
+
+import numpy as np
+
+from raman_dl.errors import RamanError
+from raman_dl.io.formats.column_layout import read_columns
+from raman_dl.io.formats.grid import Grid, NoSpectraError
+from raman_dl.io.formats.header import (
+    AxisRow,
+    Header,
+    describing_columns,
+    find_axis_row,
+    numbered_columns,
+    split_header,
+)
+from raman_dl.io.formats.long_layout import is_long, read_long
+from raman_dl.io.headings import (
+    CONVINCING_POINTS,
+    axis_rank,
+    describes_spectrum,
+    is_counter,
+    is_index,
+    is_ordered,
+    looks_like_axis,
+    unit_of,
+)
+from raman_dl.io.options import Request
+from raman_dl.io.recording import Recording, matching
+
+
+def read_grid(whole: Grid, request: Request) -> list[Recording]:
+    if request.given_axis is not None:
+        return _read_without_axis(whole, request.given_axis, request)
+    header, grid = split_header(whole)
+    column = _axis_column(header, grid, request)
+    layout = request.layout
+    along = find_axis_row(whole) if layout == "rows" or len(whole.numeric) > 2 else None
+    if layout is None:
+        layout = _choose(header, grid, column, along, request)
+    if layout == "rows":
+        if along is None:
+            raise _no_axis("Its first row is not in order, so it is no axis.")
+        return [_read_rows(along)]
+    if layout == "long":
+        return read_long(grid, header, column, request)
+    return read_columns(grid, header, column, request)
+
+
+def _axis_column(header: Header, grid: Grid, request: Request) -> int:
+    """The column that holds the axis, if the axis is a column."""
+    if request.axis:
+        return header.names.index(matching(header.names, request.axis, "axis")[0])
+    ranks = {k: rank for k in grid.numeric if (rank := axis_rank(header.names[k])) is not None}
+    if ranks:
+        return min(ranks, key=ranks.__getitem__)
+    first, numbers = grid.numeric[0], grid.numbers
+    if len(grid.numeric) < 3:
+        return first
+    second, before_last = grid.numeric[1], grid.numeric[-2]
+    if is_counter(numbers[:, first]) and is_ordered(numbers[:, second]):
+        return second
+    stacked = request.layout == "long" or (
+        request.layout is None and len(grid.numeric) < 8 and not is_ordered(numbers[:, first])
+    )
+    return before_last if stacked else first
+
+
+def _choose(
+    header: Header, grid: Grid, column: int, along: AxisRow | None, request: Request
+) -> str:
+    if len(grid.numeric) < 2:
+        raise _no_axis("It has one column of numbers.")
+    down = grid.numbers[:, column]
+    named = bool(request.axis) or axis_rank(header.names[column]) is not None
+    if along is not None and is_counter(along.axis):
+        along = None
+    if along is not None and not (named and looks_like_axis(down)):
+        long_row, long_column = len(along.axis) >= CONVINCING_POINTS, looks_like_axis(down)
+        corner = along.names[0]
+        described = along.columns[0] > 1 or (describes_spectrum(corner) and corner.lower() != "x")
+        if long_row and (described or not long_column):
+            return "rows"
+        if long_row:
+            raise ambiguous("Both its first row and its first column could be the axis.")
+        if not (long_column or named or is_long(grid, header, column, named)):
+            if described or not is_ordered(down) or grid.numeric[0] > 0 or len(down) < 3:
+                return "rows"
+            raise ambiguous("Both its first row and its first column could be the axis.")
+    if is_long(grid, header, column, named):
+        return "long"
+    ordered = is_ordered(down) and not describes_spectrum(header.names[column].strip("xX"))
+    if named or (ordered and (len(grid.numeric) == 2 or not is_counter(down))):
+        return "columns"
+    raise _no_axis("Neither its first row nor its first column is an axis in order.")
+
+
+def ambiguous(reason: str) -> RamanError:
+    return RamanError(
+        f"{reason} Pass --layout rows if each row is a spectrum, or --layout columns."
+    )
+
+
+def _no_axis(reason: str) -> RamanError:
+    return NoSpectraError(
+        f"{reason} Pass --axis with the column or the file that holds the axis, or --sheet if "
+        "this is a sample sheet."
+    )
+
+
+def _read_rows(along: AxisRow) -> Recording:
+    grid = along.grid
+    others = sorted(set(range(grid.width)) - set(along.columns))
+    names = ["" if not np.isnan(grid.dialect.number(name)) else name for name in along.names]
+    meta = describing_columns(grid, names, others, ("x", "y"))
+    corner = along.names[0] if axis_rank(along.names[0]) is not None else ""
+    unit = unit_of(corner or along.names[along.columns[0]], along.axis)
+    return Recording(along.axis, grid.values(along.columns), meta, unit)
+
+
+def _read_without_axis(whole: Grid, axis: np.ndarray, request: Request) -> list[Recording]:
+    """A table of intensities alone, whose shape tells how they lie."""
+    along = find_axis_row(whole) if len(whole.numeric) > 2 else None
+    numbered = along is not None and (is_counter(along.axis) or looks_like_axis(along.axis))
+    numbered = numbered and len(whole.numbers) != len(axis)
+    header, grid = (
+        (Header(along.names, []), along.grid) if along and numbered else split_header(whole)
+    )
+    names, points, rows = header.names, len(axis), len(grid.numbers)
+    require_plain_commas(grid, request)
+    measured = [
+        k
+        for k in grid.numeric
+        if not (describes_spectrum(names[k]) or is_index(names[k]))
+        and axis_rank(names[k]) is None
+        and not (k == 0 and rows > 2 and is_counter(grid.numbers[:, 0]))
+    ] or grid.numeric[-1:]
+    across = measured if len(measured) == points else numbered_columns(names, grid)[1]
+    fits = {"rows": len(across) == points, "columns": rows == points}
+    possible = [name for name, fit in fits.items() if fit and request.layout in (None, name)]
+    if len(possible) == 2:
+        raise ambiguous(f"It has {points} rows and columns, so the axis fits both.")
+    if possible == ["rows"]:
+        others = sorted(set(range(grid.width)) - set(across))
+        meta = describing_columns(grid, names, others, ("x", "y"))
+        return [Recording(axis, grid.values(across), meta)]
+    if possible == ["columns"]:
+        if len(measured) > 1 and looks_like_axis(grid.numbers[:, measured[0]]):
+            measured = measured[1:]  # the file's own axis, which the given one replaces
+        meta = {"name": [names[k] for k in measured]} if len(measured) > 1 and any(names) else {}
+        return [Recording(axis, grid.values(measured).T, meta)]
+    if len(measured) == 1 and rows % points == 0:  # as WITec exports a map
+        return [Recording(axis, grid.values(measured).reshape(-1, points))]
+    raise RamanError(
+        f"It has {rows} rows and {len(measured)} columns of numbers, which does not fit the "
+        f"{points} points of {request.axis}. Check both files."
+    )
+
+
+def require_plain_commas(grid: Grid, request: Request) -> None:
+    """Where one column is expected, ``12,5`` may be one number or two."""
+    if grid.dialect.delimiter == "," and grid.width == 2 and request.decimal is None:
+        whole_numbers = not (grid.numbers % 1).any() and not is_counter(grid.numbers[:, 0])
+        if whole_numbers and not (grid.above and "," in grid.above[-1]):
+            raise RamanError(
+                f"{','.join(grid.row(0))} may be one number or two. Pass --decimal , if it is "
+                "one, or --decimal . if it is two."
+            )

@@ -1,0 +1,126 @@
+"""Tables with a row for each point of each spectrum: WiRE's maps and series, and tidy data."""
+
+import numpy as np
+import pandas as pd
+
+from raman_dl.errors import RamanError
+from raman_dl.io.formats.grid import Grid
+from raman_dl.io.formats.header import Header, describing_columns
+from raman_dl.io.headings import (
+    axis_rank,
+    describes_spectrum,
+    is_index,
+    is_intensity,
+    is_ordered,
+    unit_of,
+)
+from raman_dl.io.options import Request
+from raman_dl.io.recording import Recording, cut_short, matching
+
+
+def is_long(grid: Grid, header: Header, column: int, named: bool) -> bool:
+    """Whether the axis starts over or repeats, or other columns describe a lone spectrum."""
+    axis = grid.numbers[:, column]
+    if is_ordered(axis):
+        return (
+            grid.width > 2
+            and named
+            and sum(is_intensity(header.names[k]) for k in grid.numeric if k > column) == 1
+            and any(
+                describes_spectrum(name) and len(set(grid.column(k))) == 1
+                for k, name in enumerate(header.names)
+            )
+        )
+    repeats = 2 * len(pd.unique(axis)) <= len(axis) + 2
+    if not named:
+        return len(grid.numeric) < 8 and len(_sweeps(axis)) > 1 and (repeats or len(axis) > 32)
+    return repeats or len(_sweeps(axis)) > 1 or len(grid.numeric) < grid.width
+
+
+def read_long(grid: Grid, header: Header, column: int, request: Request) -> list[Recording]:
+    measured = _intensity_column(grid, header, column, request)
+    axis, values = grid.values([column, measured]).T
+    keys = [
+        k
+        for k in range(grid.width)
+        if k not in (column, measured) and not _varies_by_point(grid, header, k, axis)
+    ]
+    spectra = [part for rows in _rows_by_key(grid, keys) for part in _split_repeats(rows, axis)]
+    firsts = np.array([rows[0] for rows in spectra])
+    # WiRE's old export, which has no header, writes y before x.
+    meta = describing_columns(grid, header.names, keys, ("y", "x"), firsts)
+    unit = unit_of(header.heading(column), axis)
+    shared = axis[spectra[0]]
+    same = [np.array_equal(axis[rows], shared) for rows in spectra]
+    if all(same):
+        return [Recording(shared, values[np.array(spectra)], meta, unit)]
+    if all(same[:-1]) and len(same) > 2 and _is_start(axis[spectra[-1]], shared):
+        raise cut_short()
+    return [
+        Recording(
+            axis[rows], values[None, rows], {name: meta[name][k : k + 1] for name in meta}, unit
+        )
+        for k, rows in enumerate(spectra)
+    ]
+
+
+def _intensity_column(grid: Grid, header: Header, column: int, request: Request) -> int:
+    names = header.names
+    if request.intensity:
+        return names.index(matching(names, request.intensity, "intensity")[0])
+    axis = grid.numbers[:, column]
+    others = [k for k in grid.numeric if k != column and axis_rank(names[k]) is None]
+    found = (
+        [k for k in others if is_intensity(names[k]) and not describes_spectrum(names[k])]
+        or [k for k in others if k > column and _varies_by_point(grid, header, k, axis)]
+        or others[-1:]
+    )
+    if len(found) != 1:
+        raise RamanError(
+            "Its axis repeats, so it seems to hold one point in each row, but not in one column. "
+            "Name the column of intensities with --intensity, or pass another --layout."
+        )
+    return found[0]
+
+
+def _varies_by_point(grid: Grid, header: Header, column: int, axis: np.ndarray) -> bool:
+    """Whether this column is a pixel number, a dark signal or the like, rather than an id."""
+    cells, name = grid.numbers[:, column], header.names[column]
+    if column not in grid.numeric or np.isnan(cells).any():
+        return False
+    if is_index(name) or 2 * len(pd.unique(cells)) > len(cells):
+        return True
+    moving = np.count_nonzero((np.diff(cells) != 0) & (np.diff(axis) != 0))
+    return 2 * moving > len(cells) and not describes_spectrum(name)
+
+
+def _rows_by_key(grid: Grid, keys: list[int]) -> list[np.ndarray]:
+    """The rows of each combination of keys, in the order in which these first appear."""
+    codes = np.zeros(len(grid.numbers), dtype=np.int64)
+    for column in keys:
+        # By text, since 007 and 7 are two ids.
+        own, distinct = pd.factorize(np.array(grid.column(column), dtype=object))
+        codes = pd.factorize(codes * len(distinct) + own)[0]
+    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+
+
+def _split_repeats(rows: np.ndarray, axis: np.ndarray) -> list[np.ndarray]:
+    """Replicates may share all their keys; then only the axis, starting over, parts them."""
+    return np.split(rows, _sweeps(axis[rows])[1:])
+
+
+def _sweeps(axis: np.ndarray) -> np.ndarray:
+    """Where each sweep over the axis starts, or just [0] if the values do not come in sweeps."""
+    steps = np.diff(axis)
+    direction = 1 if np.count_nonzero(steps > 0) >= np.count_nonzero(steps < 0) else -1
+    starts = np.concatenate([[0], np.flatnonzero(steps * direction < 0) + 1])
+    if len(starts) == 1:
+        return starts
+    spans = np.abs(axis[starts[1:] - 1] - axis[starts[:-1]])
+    jumps = np.abs(steps[starts[1:] - 1])
+    half = (np.nanmax(axis) - np.nanmin(axis)) / 2
+    return starts if (spans > half).all() and (jumps > half).all() else starts[:1]
+
+
+def _is_start(part: np.ndarray, whole: np.ndarray) -> bool:
+    return np.array_equal(part, whole[: len(part)])

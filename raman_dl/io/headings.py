@@ -1,0 +1,133 @@
+"""What the names of columns and arrays mean, and what an axis looks like."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from raman_dl.io.options import LASER_RANGE
+
+NAME_COLUMNS = ("label", "group", "specimen", "batch")
+"""Columns in which case and spaces make no difference."""
+CONVINCING_POINTS = 16
+"""Fewer numbers than this may be in order by chance."""
+
+_PER_CM = r"(?:rel)?(?:cm1|1cm|percm|invcm|cm)"
+# Best first: B&W Tek writes a shift, an absolute wavenumber and a wavelength side by side.
+_AXIS_NAMES = [
+    re.compile(pattern)
+    for pattern in (
+        rf"(?:raman)?(?:shift|verschiebung)s?(?:in)?(?:{_PER_CM})?",
+        rf"(?:wave(?:number|num|no)?s?|wn|wellenzahl|nombredonde|frequency)(?:in)?(?:{_PER_CM})?"
+        rf"|x?{_PER_CM}",
+        rf"(?:wavelengths?|wellenlange|longueurdonde|lambda|wl)(?:in)?(?:nm|{_PER_CM})?|x?nm",
+        rf"(?:x|spectral)?axis(?:nm|{_PER_CM})?",
+    )
+]
+_UNIT = re.compile(rf"nm|{_PER_CM}")
+_INTENSITY = re.compile(
+    r"(?:raman|ccd|raw)?(?:intensit(?:y|ies|at|e)|intens|int|counts?|cts|signal|values?|y|i"
+    r"|spectrum|spectra|data|absorbance)(?:au|arbu|arbunits?|counts?|cts|cps|ccdcts)?"
+)
+_IDENTIFIER = re.compile(
+    r"(?:labels?|class|groups?|specimen|batch|patient|subject|donor|animal|mouse|sample|spectrum"
+    r"|diagnosis|file|source|replicate|rep|well|name|id)(?:id|name|no|nr|number|code)?"
+)
+_POSITION = re.compile(r"([xyz])(?:pos|position)?(?:[μu]m|mm)?|(time|depth|fold)(?:s|[μu]m)?")
+_INDEX = re.compile(r"pixels?(?:number|index|no)?|index|channel|point|row|no|unnamed0")
+
+
+@lru_cache(maxsize=4096)
+def plain(name: str) -> str:
+    """Letters and digits only, so that "Raman Shift (cm⁻¹)" is "ramanshiftcm1"."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).lower()))
+
+
+@lru_cache(maxsize=4096)
+def axis_rank(name: str) -> int | None:
+    """0 for the best name of an axis, more for poorer ones, None for any other name."""
+    return next((k for k, known in enumerate(_AXIS_NAMES) if known.fullmatch(plain(name))), None)
+
+
+def is_unit(name: str) -> bool:
+    return bool(_UNIT.fullmatch(plain(name)))
+
+
+def is_intensity(name: str) -> bool:
+    return bool(_INTENSITY.fullmatch(plain(name)))
+
+
+def is_index(name: str) -> bool:
+    return bool(_INDEX.fullmatch(plain(name)))
+
+
+def describes_spectrum(name: str) -> bool:
+    """Whether this names an id, a class or a position, rather than a measurement."""
+    return bool(_IDENTIFIER.fullmatch(plain(name)) or _POSITION.fullmatch(plain(name)))
+
+
+def unit_of(heading: str, axis: np.ndarray) -> str | None:
+    """The unit that the heading of an axis states or implies."""
+    text = plain(heading)
+    if text.endswith("nm"):
+        return "nm"
+    if re.search(r"cm1|1cm|shift|wavenumber", text):
+        return "cm-1"
+    if re.match(r"wavelength|wellenlange|longueur|lambda|wl$", text):
+        # People also call a Raman shift "wavelength"; the values can rule that out.
+        possible = LASER_RANGE[0] <= np.nanmin(axis) and np.nanmax(axis) <= 1500
+        return "nm" if possible else "cm-1"
+    return "pixels" if is_index(heading) else None
+
+
+def column_names(names: Sequence[str]) -> list[str]:
+    """Distinct names, with those that have a meaning here ("Label", "#X") in our spelling."""
+    used: dict[str, int] = {}
+    result = []
+    for name in names:
+        text = plain(name)
+        if position := _POSITION.fullmatch(text):
+            name = position[1] or position[2]
+        elif text.removesuffix("s") in (*NAME_COLUMNS, "id", "name"):
+            name = text.removesuffix("s")
+        used[name] = used.get(name, 0) + 1
+        result.append(name if used[name] == 1 else f"{name}_{used[name]}")
+    return result
+
+
+def typed(name: str, cells: Sequence[str], numbers: np.ndarray) -> np.ndarray:
+    """A column as numbers if that loses nothing, else as text: 007 is not 7, nor 1.10 1.1."""
+    text = np.array(cells, dtype=object)
+    filled = ~np.isnan(numbers)
+    if not (_POSITION.fullmatch(plain(name)) or name.startswith(("fraction_", "concentration_"))):
+        spellings = pd.unique(text[filled])
+        if (
+            _IDENTIFIER.fullmatch(plain(name))
+            or any(re.match(r"0\d|\d{16}", cell) for cell in spellings)
+            or len(spellings) > len(np.unique(numbers[filled]))
+        ):
+            return text
+    if not filled.any() or not set(text[~filled]) <= {"", "NA", "N/A", "NaN", "nan", "#N/A"}:
+        return text
+    whole = filled.all() and np.abs(numbers).max() < 2**53 and not (numbers % 1).any()
+    return numbers.astype(np.int64) if whole else numbers
+
+
+def is_ordered(values: np.ndarray) -> bool:
+    """Whether the numbers, gaps aside, only rise or only fall. Rounding may repeat a few."""
+    steps = values[1:] - values[:-1]
+    rising, falling = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    return not (rising and falling) and rising + falling > 0.9 * np.count_nonzero(steps == steps)
+
+
+def is_counter(values: np.ndarray) -> bool:
+    """Whether this is 0, 1, 2... or 1, 2, 3..., which numbers pixels or rows."""
+    return len(values) > 1 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+
+
+def looks_like_axis(values: np.ndarray) -> bool:
+    enough = np.count_nonzero(values == values) >= CONVINCING_POINTS
+    return enough and is_ordered(values) and not is_counter(values)

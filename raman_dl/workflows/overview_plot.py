@@ -1,0 +1,73 @@
+"""The figure of the info command: the spectra, and the map if they are one."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from raman_dl.charts import WAVENUMBER, Chart
+from raman_dl.errors import RamanError
+from raman_dl.io.atomic import atomic_path, require_new
+from raman_dl.io.names import unify_names
+from raman_dl.report.draw import draw_on
+from raman_dl.report.style import COLOURS, style
+from raman_dl.spectra import Spectra
+
+_MOST_CLASSES, _SAMPLE = 16, 2000
+
+
+def plot_overview(spectra: Spectra, path: Path | str, overwrite: bool = False) -> None:
+    """Write a PNG, SVG or PDF of each class's spectra and, for one map, its mean intensity."""
+    path = Path(path)
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise RamanError(f"The plot {path} needs a name ending in .png, .svg or .pdf.")
+    require_new(path, overwrite)
+    with style():
+        mapped = _is_map(spectra.meta)
+        figure = Figure(figsize=(11.5 if mapped else 7.6, 3.8))
+        panels = figure.add_gridspec(1, 1 + mapped, width_ratios=[2, 1][: 1 + mapped])
+        draw_on(figure.add_subplot(panels[0]), _spectra_chart(spectra))
+        if mapped:
+            _draw_map(figure.add_subplot(panels[1]), spectra)
+        if spectra.simulated:
+            figure.suptitle("Simulated data", x=0.99, ha="right", size=8, color=COLOURS[1])
+        with atomic_path(path) as partial:
+            figure.savefig(partial, format=path.suffix[1:])
+
+
+def _spectra_chart(spectra: Spectra) -> Chart:
+    labels = unify_names(spectra.meta.get("label", pd.Series([""] * len(spectra))))
+    classes = labels.value_counts().index
+    parts = []
+    for label in sorted(classes[:_MOST_CLASSES]):
+        values = spectra.take((labels == label).to_numpy()).sample(_SAMPLE).intensity
+        low, middle, high = np.percentile(values, [10, 50, 90], axis=0)
+        part = {WAVENUMBER: spectra.wavenumber, "Intensity": middle, "low": low, "high": high}
+        parts.append(pd.DataFrame(part).assign(label=label))
+    title = "Median, with 10th to 90th percentile" if len(spectra) > len(classes) else "Spectra"
+    if len(classes) > _MOST_CLASSES:
+        title += f" ({_MOST_CLASSES} of {len(classes)} classes)"
+    table = pd.concat(parts)
+    return Chart("spectra", title, "line", table, WAVENUMBER, "Intensity", "label", ("low", "high"))
+
+
+def _is_map(meta: pd.DataFrame) -> bool:
+    places = meta.filter(["x", "y"]).select_dtypes("number").dropna()
+    one_file = "source" not in meta or meta["source"].nunique() == 1
+    return one_file and places.shape == (len(meta), 2) and len(places.drop_duplicates()) > 1
+
+
+def _draw_map(axes: Axes, spectra: Spectra) -> None:
+    means = np.concatenate([block.intensity.mean(axis=1) for block in spectra.blocks()])
+    table = spectra.meta[["x", "y"]].assign(**{"Mean intensity": means})
+    sides = table[["x", "y"]].nunique()
+    title = "Map"
+    if sides.min() > 1 and sides.prod() <= 4 * len(table):
+        draw_on(axes, Chart("map", title, "heatmap", table, "x", "y", "Mean intensity"))
+        axes.set_aspect("equal")
+    else:  # a line, or scattered points, which lie on no grid
+        points = axes.scatter(table["x"], table["y"], 14, means, marker="s", lw=0, rasterized=True)
+        axes.set(title=title, xlabel="x", ylabel="y")
+        axes.figure.colorbar(points, ax=axes, label="Mean intensity")
