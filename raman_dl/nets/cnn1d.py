@@ -69,7 +69,9 @@ class CNN1D(nn.Module):
     ) -> None:
         super().__init__()
         if min(depth, width, kernel, dense) < 1 or not 0 <= dropout < 1:
-            raise RamanError("depth, width, kernel and dense must be 1 or more, and dropout 0-0.99.")
+            raise RamanError(
+                "depth, width, kernel and dense must be 1 or more, and dropout 0-0.99."
+            )
         least = 2**depth + (kernel - 1) * (2**depth - 1)
         if n_points < least:
             raise RamanError(

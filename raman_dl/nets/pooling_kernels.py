@@ -72,7 +72,9 @@ def _random_bits(counter: Any) -> Any:
 
 
 @_kernel
-def forward(x: Any, bias: Any, offset: Any, output: Any, slope: Any, seed: Any, rate: float) -> None:
+def forward(
+    x: Any, bias: Any, offset: Any, output: Any, slope: Any, seed: Any, rate: float
+) -> None:
     """Fill ``output``, and ``slope`` with its derivative, negated where the odd point won."""
     count, points, channels = output.shape
     threshold, boost = u32(rate * 2.0**32), f32(1 / (1 - rate))

@@ -1,0 +1,85 @@
+"""Checks on the study itself: confounding, chance, and what a leaky split would have claimed."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from raman_dl.splits import codes, permute_labels
+
+ACQUISITION = re.compile(
+    r"(^|[\W_])(native_axis|batch|date|datetime|timestamp|day|acquired|instrument|operator|site"
+    r"|substrate|laser)($|[\W_])",
+    re.IGNORECASE,
+)
+"""Names of columns that say how a spectrum was measured rather than what it is."""
+SHUFFLES = 399
+
+
+def confounds(meta: pd.DataFrame) -> list[dict[str, Any]]:
+    """How well each acquisition column alone predicts the label of a held-out group.
+
+    A group is given the class that is commonest, under equal priors, among the other groups with
+    its value. The p-value comes from labels permuted by group, corrected for the columns tried.
+    """
+    candidates = [(name, cells) for name, cells in _candidates(meta) if cells.max() > 0]
+    chance, findings = 1 / meta["label"].nunique(), []
+    for name, cells in candidates:
+        table = {"group": codes(meta["group"]), "label": codes(meta["label"]), "value": cells}
+        units = pd.DataFrame(table).drop_duplicates()
+        units = units.sample(min(len(units), 2000), random_state=0)
+        group, label, value = (codes(units[column]) for column in table)
+        rng = np.random.default_rng(0)
+        found = _lookup_accuracy(group, label, value)
+        null = [
+            _lookup_accuracy(group, permute_labels(label, group, rng), value)
+            for _ in range(SHUFFLES)
+        ]
+        p_value = min(1.0, len(candidates) * _p_value(found, null))
+        # With a handful of groups no p-value can be small, yet a near-perfect match is plain.
+        confounded = found >= 0.9 or (p_value <= 0.05 and found >= chance + 0.1)
+        findings.append(
+            {"column": name, "accuracy": found, "p_value": p_value, "confounded": bool(confounded)}
+        )
+    return findings
+
+
+def permutation_test(
+    accuracy_of: Callable[[np.ndarray], float], meta: pd.DataFrame, found: float, count: int
+) -> dict[str, Any]:
+    """Where ``found`` lies among the accuracies of whole reruns with labels permuted by group."""
+    rng = np.random.default_rng(0)
+    null = [accuracy_of(permute_labels(meta["label"], meta["group"], rng)) for _ in range(count)]
+    return {"p_value": _p_value(found, null), "null": null}
+
+
+def _p_value(found: float, null: list[float]) -> float:
+    return (1 + sum(value >= found - 1e-12 for value in null)) / (1 + len(null))
+
+
+def _candidates(meta: pd.DataFrame) -> Iterator[tuple[str, np.ndarray]]:
+    for name in filter(ACQUISITION.search, meta.columns):
+        cells = meta[name].astype("str").fillna("")
+        if cells.str.match(r"\d{4}-\d\d-\d\d").any():
+            # Each patient may have a day of their own, while the classes fill different months.
+            yield name, codes(cells.str[:10])
+            yield f"{name} (month)", codes(cells.str[:7])
+        else:
+            yield name, codes(cells)
+
+
+def _lookup_accuracy(group: np.ndarray, label: np.ndarray, value: np.ndarray) -> float:
+    one_hot = np.eye(label.max() + 1)[label]
+
+    def totals(key: np.ndarray) -> np.ndarray:
+        sums = np.zeros((key.max() + 1, one_hot.shape[1]))
+        np.add.at(sums, key, one_hot)
+        return sums[key]
+
+    others = totals(value) - totals(codes(value * (group.max() + 1) + group))
+    votes = others / np.maximum(1, one_hot.sum(axis=0) - totals(group))
+    best = np.isclose(votes, votes.max(axis=1, keepdims=True))  # a tie is a guess among the tied
+    right = best[np.arange(len(label)), label] / best.sum(axis=1)
+    return float(np.mean(np.bincount(label, right) / np.bincount(label)))

@@ -1,0 +1,84 @@
+"""Runs fits side by side, and adds up their progress."""
+
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from joblib import Parallel as Pool
+from joblib import delayed, parallel_config
+from threadpoolctl import threadpool_limits
+
+from raman_dl.models.base import Parallel
+from raman_dl.resources import available_cores
+
+Result = TypeVar("Result")
+Progress = Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class _Share:
+    """One task's progress, as a byte in a file, which any thread or process can write."""
+
+    path: Path
+    place: int
+
+    def __call__(self, share: float) -> None:
+        with self.path.open("r+b", buffering=0) as file:
+            file.seek(self.place)
+            file.write(bytes([int(255 * min(1.0, share))]))
+
+
+def run_tasks(
+    tasks: Sequence[Callable[[Progress], Result]],
+    parallel: Parallel,
+    progress: Progress | None = None,
+) -> list[Result]:
+    """Call each task with a function that takes its finished share; results keep their order."""
+    cores = available_cores()
+    workers = 1 if parallel == "serial" else max(1, min(cores, len(tasks)))
+    threads = cores // workers
+    backend = {"backend": "loky", "inner_max_num_threads": threads}
+    if parallel != "processes" or workers == 1:
+        backend = {"backend": "threading"}
+    with tempfile.TemporaryDirectory() as scratch:
+        shares, finished = Path(scratch) / "progress", threading.Event()
+        shares.write_bytes(bytes(len(tasks)))
+
+        def watch(show: Progress) -> None:
+            while not finished.wait(0.5):
+                show(float(np.fromfile(shares, np.uint8).mean()) / 256)
+
+        watcher = threading.Thread(target=watch, args=(progress or (lambda _: None),), daemon=True)
+        watcher.start()
+        try:
+            with parallel_config(**backend), threadpool_limits(threads):
+                # A small network gains little from a second thread, and its sums would then
+                # depend on the machine. Only a fit that runs nearly alone gets more.
+                torch_threads = threads if len(tasks) <= 2 or parallel == "serial" else 1
+                calls = (
+                    delayed(_call)(task, _Share(shares, k), torch_threads)
+                    for k, task in enumerate(tasks)
+                )
+                return Pool(workers, batch_size=1)(calls)
+        finally:
+            finished.set()
+            watcher.join()
+
+
+def _call(task: Callable[[Progress], Result], share: _Share, torch_threads: int) -> Result:
+    torch = sys.modules.get("torch")  # loaded by now, if the task holds a network
+    before = torch.get_num_threads() if torch else 0
+    try:
+        if torch:
+            torch.set_num_threads(torch_threads)
+        result = task(share)
+    finally:
+        if torch:
+            torch.set_num_threads(before)
+    share(1.0)
+    return result

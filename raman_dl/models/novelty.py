@@ -1,0 +1,118 @@
+"""Tells spectra that are unlike the training data, for which a model should give no call."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from raman_dl.preprocess.axis import interpolate
+from raman_dl.spectra import Spectra
+
+MOST_COMPONENTS = 24
+MOST_TEMPLATES = 32
+LAGS = np.arange(-40, 40.01, 0.5)
+"""The shifts that are tried, in cm-1."""
+BAND_WIDTH = 16.0
+"""Shifts are read from detail of about this width in cm-1: bands, not background or noise."""
+
+
+@dataclass(frozen=True)
+class Novelty:
+    """A model of the shape of preprocessed spectra, with limits set on held-out groups.
+
+    Attributes:
+        mean, components, spreads: principal components of the centred, unit-length spectra.
+        templates: the class means, against which a shift is measured.
+        limits: the largest accepted value of each of `measures`.
+    """
+
+    wavenumber: np.ndarray
+    mean: np.ndarray
+    components: np.ndarray
+    spreads: np.ndarray
+    templates: np.ndarray
+    log_size: np.ndarray
+    limits: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def fit(cls, spectra: Spectra) -> Novelty:
+        """Learn from labelled spectra in memory. `raman_dl.evaluate.limits` sets the limits."""
+        shapes, sizes = _shapes(spectra.intensity)
+        mean = shapes.mean(axis=0)
+        count = max(1, min(MOST_COMPONENTS, len(shapes) // 5, shapes.shape[1] // 5))
+        components, spreads = _principal_components(shapes - mean, count)
+        labels = spectra.column("label")
+        templates = [shapes[labels == name].mean(axis=0) for name in np.unique(labels)]
+        kept = np.array(templates if len(templates) <= MOST_TEMPLATES else [mean])
+        return cls(spectra.wavenumber, mean, components, spreads, kept, np.median(sizes)[None])
+
+    def measures(self, spectra: Spectra) -> dict[str, np.ndarray]:
+        """For each spectrum, four sizes that are small where it is like the training data."""
+        shapes, sizes = _shapes(spectra.intensity)
+        centred = shapes - self.mean
+        scores = centred @ self.components.T
+        return {
+            "residual": np.linalg.norm(centred - scores @ self.components, axis=1),
+            "distance": np.linalg.norm(scores / self.spreads, axis=1),
+            "shift": np.abs(LAGS[self.match_by_lag(spectra).argmax(axis=1)]),
+            "size": np.abs(sizes - self.log_size),
+        }
+
+    def match_by_lag(self, spectra: Spectra) -> np.ndarray:
+        """(n, lags) correlation of band detail with the best template, moved up by each lag."""
+        axis = self.wavenumber
+        detail = _shapes(self._detail(spectra.intensity))[0]
+        best = np.full((len(detail), len(LAGS)), -np.inf, dtype=np.float32)
+        targets = (axis - LAGS[:, None]).ravel()
+        for moved in interpolate(axis, self.templates, targets):
+            expected = _shapes(self._detail(moved.reshape(len(LAGS), -1)))[0]
+            np.maximum(best, detail @ expected.T, out=best)
+        # A tie, as for a spectrum with no detail, goes to no shift.
+        return best - 1e-6 * np.abs(LAGS, dtype=np.float32)
+
+    def reasons(self, spectra: Spectra) -> np.ndarray:
+        """Why each spectrum should get no call, or "" where it is like the training data."""
+        over = {name: size > self.limits[name] for name, size in self.measures(spectra).items()}
+        reasons = np.full(len(spectra), "", dtype=object)
+        reasons[over["size"]] = "intensity far from the training data"
+        reasons[over["residual"] | over["distance"]] = "unlike the training data"
+        suspects = np.flatnonzero(over["shift"])
+        if len(suspects):
+            match = self.match_by_lag(spectra.take(suspects))
+            reasons[suspects] = [
+                f"axis shifted by about {lag:+.0f} cm-1"
+                if correlation >= self.limits["match"]
+                else "unlike the training data"
+                for lag, correlation in zip(LAGS[match.argmax(1)], match.max(1), strict=True)
+            ]
+        noise = _noise_share(spectra.intensity) > self.limits["noise"]
+        reasons[noise & (reasons != "")] = "blank or noise"
+        return reasons
+
+    def _detail(self, values: np.ndarray) -> np.ndarray:
+        """A band-pass filter: a narrow running mean less a wide one."""
+        from scipy.ndimage import uniform_filter1d
+
+        half = BAND_WIDTH / np.median(np.diff(self.wavenumber)) / 2
+        narrow, wide = 2 * int(half / 2) + 1, 2 * max(2, round(3 * half)) + 1
+        return uniform_filter1d(values, narrow) - uniform_filter1d(values, wide, mode="nearest")
+
+
+def _shapes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Centred, unit-length spectra, and the log of the length that they had."""
+    centred = values - values.mean(axis=1, keepdims=True, dtype=np.float64)
+    length = np.maximum(np.linalg.norm(centred, axis=1), 1e-300)
+    return (centred / length[:, None]).astype(np.float32), np.log(length)
+
+
+def _noise_share(values: np.ndarray) -> np.ndarray:
+    """About 1 for white noise, and near 0 for a smooth spectrum."""
+    return np.square(np.diff(_shapes(values)[0], axis=1)).sum(axis=1) / 2
+
+
+def _principal_components(centred: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    from sklearn.utils.extmath import randomized_svd  # only fitting pays for this import
+
+    _, singular, components = randomized_svd(centred, count, n_iter=3, random_state=0)
+    return components, np.maximum(singular / np.sqrt(len(centred)), 1e-5)

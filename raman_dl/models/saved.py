@@ -1,0 +1,187 @@
+"""A model with all that it needs to take raw spectra: axis, preprocessing and input checks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from safetensors.numpy import load_file, save_file
+
+from raman_dl import __version__
+from raman_dl.errors import RamanError
+from raman_dl.io.atomic import atomic_path, read_json, write_json
+from raman_dl.io.names import unify_names
+from raman_dl.models.base import Classifier, Model
+from raman_dl.models.calibration import Calibration, Rule
+from raman_dl.models.novelty import LAGS, Novelty
+from raman_dl.models.registry import MANIFEST, load_model, save_model
+from raman_dl.preprocess import Pipeline, interpolate
+from raman_dl.preprocess.quality import quality_flags
+from raman_dl.spectra import Spectra
+from raman_dl.splits import codes
+
+EDGE_SHARE = 0.01
+"""Share of the model's range that an input may lack at either end, as after a recalibration."""
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    """What a run leaves in ``model/``.
+
+    Attributes:
+        wavenumber: the raw axis that the pipeline starts from.
+        simulated, leaky: trained on simulated data; validated without holding out patients.
+        calibration, novelty: for classifiers.
+        tolerated: quality flags that were common in training, and so refuse nothing.
+    """
+
+    model: Model
+    wavenumber: np.ndarray
+    pipeline: Pipeline = field(default_factory=Pipeline)
+    simulated: bool = False
+    leaky: bool = False
+    calibration: Calibration | None = None
+    novelty: Novelty | None = None
+    tolerated: Sequence[str] = ()
+
+    def prepare(self, spectra: Spectra) -> Spectra:
+        """Raw spectra as the model takes them: on its axis, and preprocessed."""
+        return self.pipeline(self._on_axis(spectra))
+
+    def predict(self, spectra: Spectra, shift: float = 0.0) -> pd.DataFrame:
+        """A row for each raw spectrum; ``flag`` gives the reason where there is no call.
+
+        Args:
+            shift: cm-1 by which the spectra lie above the training data; see `measure_shift`.
+        """
+        model = self.model
+        if not isinstance(model, Classifier):
+            blocks = (self.pipeline(self._on_axis(block, shift)) for block in spectra.blocks())
+            tables = [model.tabulate(block) for block in blocks]  # type: ignore[attr-defined]
+            return pd.concat(tables, ignore_index=True)
+        names = specimen_names(spectra.meta)[0]
+        unlabelled = spectra.replace(meta=pd.DataFrame({"specimen": names}))
+        pieces = [unlabelled.load()] if model.judges_specimens else unlabelled.blocks()
+        raw, details, flags = zip(*(self._classify(model, x, shift) for x in pieces), strict=True)
+        calibration = self.calibration or Calibration(model.outputs_)
+        table = calibration.apply(np.concatenate(raw), codes(names))
+        table.insert(table.columns.get_loc("specimen_predicted"), "specimen", names)
+        table = pd.concat([table, pd.concat(details, ignore_index=True)], axis=1)
+        return table.assign(flag=np.concatenate(flags))
+
+    def measure_shift(self, spectra: Spectra) -> float:
+        """The one shift, in cm-1, by which these raw spectra lie above the training mean."""
+        if self.novelty is None:
+            raise RamanError("Only a classifier can correct a shift. Leave out --correct-shift.")
+        sample = self.pipeline(self._on_axis(spectra.sample(1000), slack=LAGS[-1]))
+        return float(LAGS[self.novelty.match_by_lag(sample).mean(axis=0).argmax()])
+
+    def with_operating_point(
+        self, sensitivity: float | None = None, specificity: float | None = None
+    ) -> SavedModel:
+        """The same model, predicting the positive class at this sensitivity or specificity."""
+        if self.calibration is None:
+            raise RamanError("Only a trained classifier has an operating point.")
+        moved = replace(self.calibration, sensitivity=sensitivity, specificity=specificity)
+        return replace(self, calibration=moved)
+
+    def save(self, folder: Path) -> None:
+        """Write a new folder, whole or not at all."""
+        arrays: dict[str, Any] = asdict(self.novelty) if self.novelty else {}
+        facts = {
+            "raman_dl": __version__,
+            "simulated": self.simulated,
+            "leaky": self.leaky,
+            "outputs": self.model.outputs_,
+            "preprocess": self.pipeline.to_config(),
+            "tolerated": self.tolerated,
+            "novelty_limits": arrays.pop("limits", None),
+            "calibration": asdict(self.calibration) if self.calibration else None,
+            "wavenumber": self.wavenumber,
+        }
+        with atomic_path(Path(folder)) as partial:
+            partial.mkdir()
+            write_json(partial / "model.json", facts)
+            if arrays:
+                packed = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+                save_file(packed, partial / "novelty.safetensors")
+            save_model(self.model, partial)
+
+    @classmethod
+    def load(cls, folder: Path | str, trust: Sequence[str] = ()) -> SavedModel:
+        """Open a run folder or its ``model/``. No code from the folder is run."""
+        folder = Path(folder)
+        folder = folder if (folder / MANIFEST).exists() else folder / "model"
+        model, facts = load_model(folder, trust), read_json(folder / "model.json")
+        try:
+            calibration, novelty = facts["calibration"], None
+            if calibration:
+                rules = {unit: Rule(**calibration[unit]) for unit in ("spectrum", "specimen")}
+                calibration = Calibration(**(calibration | rules))
+            if limits := facts["novelty_limits"]:
+                novelty = Novelty(**load_file(folder / "novelty.safetensors"), limits=limits)
+            axis, pipeline = (
+                np.array(facts["wavenumber"]),
+                Pipeline.from_config(facts["preprocess"]),
+            )
+            marks = {name: facts[name] for name in ("simulated", "leaky", "tolerated")}
+        except (KeyError, TypeError) as error:
+            raise RamanError(f"{folder} is damaged ({error!r}). Restore the model.") from error
+        return cls(model, axis, pipeline, calibration=calibration, novelty=novelty, **marks)
+
+    def _classify(
+        self, model: Classifier, block: Spectra, shift: float
+    ) -> tuple[np.ndarray, pd.DataFrame, np.ndarray]:
+        placed = self._on_axis(block, shift)
+        axis = block.wavenumber - shift
+        used = (axis >= self.wavenumber[0]) & (axis <= self.wavenumber[-1])
+        native = block.replace(wavenumber=axis[used], intensity=block.intensity[:, used])
+        flags = quality_flags(native if used.sum() > 1 else placed).astype(object)
+        flags[np.isin(flags, self.tolerated)] = ""
+        raw, details = np.full((len(block), len(model.outputs_)), np.nan), pd.DataFrame()
+        if len(rows := np.flatnonzero(flags == "")):
+            prepared = self.pipeline(placed.take(rows))
+            if self.novelty is not None:
+                flags[rows] = self.novelty.reasons(prepared)
+            if (known := flags[rows] == "").any():
+                accepted = prepared.take(known)
+                raw[rows[known]] = model.predict(accepted)
+                details = model.details(accepted).set_axis(rows[known])
+        return raw, details.reindex(range(len(block))), flags
+
+    def _on_axis(self, spectra: Spectra, shift: float = 0.0, slack: float = 0.0) -> Spectra:
+        axis, target = spectra.wavenumber - shift, self.wavenumber
+        if np.array_equal(axis, target):
+            return spectra.load()
+        edge = max(EDGE_SHARE * (target[-1] - target[0]), target[1] - target[0])
+        if max(axis[0] - target[0], target[-1] - axis[-1]) > edge + abs(shift) + slack:
+            raise RamanError(
+                f"The spectra cover {axis[0]:g}-{axis[-1]:g} cm-1, but the model needs "
+                f"{target[0]:g}-{target[-1]:g} cm-1. Measure that range, or train on a narrower "
+                "one with data.region."
+            )
+        values = interpolate(axis, spectra.intensity, target)
+        return spectra.replace(wavenumber=target, intensity=values)
+
+
+def specimen_names(meta: pd.DataFrame) -> tuple[np.ndarray, str]:
+    """Each row's specimen, and what it was taken from. The label is never used."""
+    filled = {
+        name: cells
+        for name in ("specimen", "group", "source")
+        if name in meta
+        # File names are exact, where ids are typed by hand.
+        and ((cells := meta[name] if name == "source" else unify_names(meta[name])) != "").all()
+    }
+    if not filled:
+        return np.arange(len(meta)).astype(str).astype(object), "each spectrum alone"
+    basis, names = next(iter(filled.items()))
+    # Specimens that are numbered within each patient need the patient to tell them apart.
+    if basis == "specimen" and "group" in filled:
+        reused = (filled["group"].groupby(names).nunique() > 1).any()
+        names = filled["group"] + "/" + names if reused else names
+    return names.to_numpy(object), f"the column '{basis}'"

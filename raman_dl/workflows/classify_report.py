@@ -1,0 +1,123 @@
+"""What a classification run's report holds."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from raman_dl.charts import Chart
+from raman_dl.evaluate import curves
+from raman_dl.evaluate.calibrate import reliability
+from raman_dl.evaluate.crossval import FoldResult
+from raman_dl.report.page import Report, Section, write_report
+from raman_dl.spectra import Spectra
+from raman_dl.workflows.classify_text import Metrics, class_table, score_table, summary, units
+
+SPLITS = {
+    "grouped": "grouped cross-validation",
+    "leave_one_out": "leaving out one group at a time",
+    "holdout": "a grouped hold-out",
+    "column": "the folds given in the data",
+    "batch": "holding out whole batches",
+    "test_file": "a separate test file",
+    "random": "a split by spectrum",
+}
+
+
+def report_run(
+    folder: Path,
+    metrics: Metrics,
+    spectra: Spectra,
+    predictions: pd.DataFrame,
+    results: Sequence[FoldResult],
+    model_charts: Sequence[Chart],
+) -> Path:
+    sections = [_scores(metrics, predictions), _data(metrics, spectra)]
+    if charts := [*curves.learning_curves([fold.history for fold in results]), *model_charts]:
+        about = "Figures without folds describe the saved model, which is fitted on all the data."
+        sections.append(Section("Model", [about] * bool(model_charts), figures=charts))
+    sections += [_calibration(metrics, predictions), _audit(metrics)]
+    report = Report(
+        f"{metrics['name']}: {' vs '.join(metrics['classes'][:4])}"
+        + " and others" * (len(metrics["classes"]) > 4),
+        summary(metrics),
+        sections,
+        metrics["alerts"],
+        metrics["cautions"],
+        simulated=metrics["simulated"],
+        leaky=not metrics["held_out_by_group"],
+    )
+    return write_report(folder, report)
+
+
+def _scores(metrics: Metrics, predictions: pd.DataFrame) -> Section:
+    classes, split = metrics["classes"], metrics["split"]
+    shown = [metrics["positive"]] if len(classes) == 2 else classes
+    figures = curves.roc_chart(
+        {name: curves.mean_roc(predictions, name) for name in shown},
+        "Per spectrum, each class against the rest, averaged over folds.",
+    )
+    figures += [curves.confusion_chart(metrics[u]["confusion"], classes, u) for u in units(metrics)]
+    text = (
+        f"From {SPLITS[split['method']]}, with {split['folds']} fit(s). Each spectrum is predicted "
+        "by a model that was not fitted on it, and a specimen by the mean of its probabilities."
+    )
+    tables = {"Overall": score_table(metrics), "Each class against the rest": class_table(metrics)}
+    return Section("Scores", [text], tables, figures)
+
+
+def _data(metrics: Metrics, spectra: Spectra) -> Section:
+    data = metrics["data"]
+    counts = pd.DataFrame.from_dict(data["by_class"], "index").reset_index(names="class")
+    tables = {"Cohort": counts.rename(columns=str.capitalize)}
+    if data["excluded"]:
+        tables["Left out of fitting"] = pd.DataFrame(data["excluded"]).rename(
+            columns=str.capitalize
+        )
+    text = f"{data['points']} points from {data['range'][0]:g} to {data['range'][1]:g} cm⁻¹."
+    return Section("Data", [text], tables, [curves.class_means(spectra)])
+
+
+def _calibration(metrics: Metrics, predictions: pd.DataFrame) -> Section:
+    found = metrics["calibration"]
+    text = [
+        "These figures are approximate: each group is judged by a calibration fitted on the "
+        "out-of-fold predictions of other groups. Classes count equally.",
+        f"The calibration error per spectrum is {found['error']:.3f}. The {found['level']:.0%} "
+        f"conformal sets hold the true class of {found['coverage']:.0%} of the specimens, and "
+        f"leave {found['uncertain']:.0%} uncertain.",
+    ]
+    if found["calls_right"] is not None:
+        text[-1] += f" Of the calls made, {found['calls_right']:.0%} are right."
+    for name in ("sensitivity", "specificity"):
+        if found[name] is not None:
+            text.append(
+                f"Predictions and scores use an operating point of {found[name]:.0%} {name}."
+            )
+    x, y = "Probability of the likeliest class", "Share right"
+    table = reliability(predictions, metrics["classes"]).rename(columns={"stated": x, "right": y})
+    chart = Chart("reliability", "Reliability", "line", table, x, y, diagonal=True)
+    return Section("Calibration", text, figures=[chart])
+
+
+def _audit(metrics: Metrics) -> Section:
+    audit, tables = metrics["audit"], {}
+    if audit["metadata"]:
+        names = ["Column", "Balanced accuracy", "p-value", "Confounded"]
+        table = pd.DataFrame(audit["metadata"]).round(3).set_axis(names, axis=1)
+        table["Confounded"] = table["Confounded"].map({True: "yes", False: "no"})
+        tables["The class, predicted from acquisition metadata alone"] = table
+        text = []
+    else:
+        text = ["Confounding could not be checked: no batch, date or native axis column varies."]
+    if "permutation" not in audit:
+        return Section("Audit", [*text, "audit=true adds a label-permutation test."], tables)
+    permuted, leaky = audit["permutation"], audit["per_spectrum_split"]
+    text += [
+        f"In {len(permuted['null'])} reruns with labels permuted by group, the balanced accuracy "
+        f"was {pd.Series(permuted['null']).mean():.2f} on average, against "
+        f"{permuted['accuracy']:.2f}: p = {permuted['p_value']:.3f}.",
+        f"A split by spectrum would have claimed {leaky['accuracy']:.2f} "
+        f"({leaky['inflation']:+.2f}).",
+    ]
+    return Section("Audit", text, tables)

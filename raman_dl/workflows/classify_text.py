@@ -1,0 +1,103 @@
+"""A classification run's metrics in words and tables, for the console and the report."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from raman_dl.evaluate.calibrate import groups_needed
+
+Metrics = Mapping[str, Any]
+FEW_GROUPS = 5
+SCORE_NAMES = {
+    "balanced_accuracy": "Balanced accuracy",
+    "auc": "AUC",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "mcc": "MCC",
+}
+
+
+def with_interval(score: Mapping[str, float | None]) -> str:
+    if pd.isna(score["value"]):
+        return "n/a"
+    return f"{score['value']:.2f} ({score['low']:.2f} to {score['high']:.2f})"
+
+
+def summary(metrics: Metrics) -> str:
+    """The result in a sentence."""
+    own, pooled = (metrics[unit]["balanced_accuracy"] for unit in ("spectrum", "specimen"))
+    chance = 1 / len(metrics["classes"])
+    where = "held-out groups" if metrics["held_out_by_group"] else "randomly held-out spectra"
+    specimens = f" and {with_interval(pooled)} per specimen" if _has_specimens(metrics) else ""
+    verdict = ", and this result cannot be told from it" if own["low"] <= chance else ""
+    return (
+        f"On {'simulated, ' if metrics['simulated'] else ''}{where}, {metrics['name']} has a "
+        f"balanced accuracy of {with_interval(own)} per spectrum{specimens}. Chance is "
+        f"{chance:.2f}{verdict}."
+    )
+
+
+def score_table(metrics: Metrics) -> pd.DataFrame:
+    of = f" ({metrics['positive'] or 'mean over classes'})"
+    names = [name + of * (key == "sensitivity") for key, name in SCORE_NAMES.items()]
+    columns = {
+        f"Per {unit} (n = {metrics[unit]['count']})": [
+            with_interval(metrics[unit][key]) for key in SCORE_NAMES
+        ]
+        for unit in units(metrics)
+    }
+    return pd.DataFrame({"Score (95% interval)": names, **columns})
+
+
+def class_table(metrics: Metrics) -> pd.DataFrame:
+    columns = {
+        f"{title} per {unit}": [with_interval(x[key]) for x in metrics[unit]["by_class"].values()]
+        for unit in units(metrics)
+        for key, title in (("recall", "Recall"), ("specificity", "Specificity"))
+    }
+    return pd.DataFrame({"Class": metrics["classes"], **columns})
+
+
+def units(metrics: Metrics) -> tuple[str, ...]:
+    return ("spectrum", "specimen") if _has_specimens(metrics) else ("spectrum",)
+
+
+def alerts(metrics: Metrics) -> list[str]:
+    """What changes the meaning of the scores, and so comes before them."""
+    found = [
+        f"Confounded: the column '{finding['column']}' alone predicts the class (balanced accuracy "
+        f"{finding['accuracy']:.2f}), so the model may have learned how the spectra were measured. "
+        "Measure the classes side by side, and hold out whole batches with split=batch."
+        for finding in metrics["audit"]["metadata"]
+        if finding["confounded"]
+    ]
+    if not metrics["held_out_by_group"]:
+        found.append(
+            "Not held out by patient: the split is by spectrum, which is leaky. The scores are too "
+            "high for new patients."
+        )
+    if metrics["simulated"]:
+        found.append("The data is simulated, so these scores are no evidence about real samples.")
+    return found
+
+
+def cautions(metrics: Metrics, others: Sequence[str]) -> list[str]:
+    found, data, level = list(others), metrics["data"], metrics["calibration"]["level"]
+    if few := [name for name, n in data["by_class"].items() if n["groups"] < FEW_GROUPS]:
+        found.append(f"Fewer than {FEW_GROUPS} groups in {', '.join(few)}: every figure is rough.")
+    if metrics["calibration"]["groups"] < groups_needed(level):
+        found.append(
+            f"Too few groups for {level:.0%} conformal sets, which need {groups_needed(level)} "
+            "held out: every call is 'uncertain'. Measure more groups, or lower calibration.level."
+        )
+    if excluded := sum(entry["spectra"] for entry in data["excluded"]):
+        found.append(f"{excluded} faulty or outlying spectra were scored, but not fitted on.")
+    if pd.isna(metrics["spectrum"]["auc"]["value"]):
+        found.append("No fold holds two classes, so there is no AUC: pooling folds would bias it.")
+    found.append("The intervals resample groups. They leave out the variation from retraining.")
+    return list(dict.fromkeys(found))
+
+
+def _has_specimens(metrics: Metrics) -> bool:
+    return metrics["specimen"]["count"] < metrics["spectrum"]["count"]

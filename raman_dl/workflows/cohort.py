@@ -1,0 +1,149 @@
+"""From the ``data`` config to labelled spectra with the columns that classification relies on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from raman_dl.errors import RamanError, listing
+from raman_dl.io import read
+from raman_dl.io.names import as_text, name_key, unify_names
+from raman_dl.models.saved import specimen_names
+from raman_dl.preprocess import Crop, Pipeline, onto_axis
+from raman_dl.spectra import Spectra, concatenate
+from raman_dl.workflows.config import build
+
+Options = Mapping[str, Any]
+TEST_COLUMN = "in_test_file"
+CONTROL_NAMES = {"normal", "healthy", "control", "negative", "benign", "no", "false", "0"}
+
+
+def read_raw(data: Options, split: Options) -> Spectra:
+    """The user's spectra, followed by those of a test file, or else a simulated cohort."""
+    if "label" not in data:
+        raise RamanError(
+            "This data holds mixtures to unmix, and the model is a classifier. Use model=unmixer, "
+            "or data=file data.path=FILE."
+        )
+    if data["path"] is not None:
+        spectra = read(data["path"], **data["read"])
+    elif data["simulate"] is not None:
+        spectra = build(data["simulate"])
+    else:
+        raise RamanError("data=file needs your spectra. Add data.path=FILE.")
+    if split["method"] != "test_file":
+        return spectra
+    if split["path"] is None:
+        raise RamanError("split=test_file needs the spectra to score. Add split.path=FILE.")
+    test = onto_axis(read(split["path"], **data["read"]).load(), spectra.wavenumber)
+    test.column(data["label"])
+    marked = [x.replace(meta=x.meta.assign(**{TEST_COLUMN: x is test})) for x in (spectra, test)]
+    return concatenate(marked)
+
+
+def selected(raw: Spectra, data: Options, split: Options, preprocess: Options) -> Spectra:
+    """The chosen classes and region, with ``row`` and text ``label``, ``group``, ``specimen``."""
+    labels = unify_names(pd.Series(raw.column(data["label"])))
+    kept, notes = (labels != "").to_numpy(), list(raw.notes)
+    if not kept.any():
+        raise RamanError(f"The column '{data['label']}' is empty. Name another in data.label.")
+    if not kept.all():
+        notes.append(f"{(~kept).sum()} spectra have no label, and were left out.")
+    if data["classes"] is not None:
+        wanted = data["classes"] if isinstance(data["classes"], list) else [data["classes"]]
+        present = sorted(labels[kept].unique())
+        kept = labels.isin([class_named(x, present, "data.classes") for x in wanted]).to_numpy()
+    rows = np.flatnonzero(kept)
+    spectra = raw if kept.all() else raw.take(rows)
+    meta = spectra.meta.assign(label=labels[kept].to_numpy(), row=rows)
+    if split["method"] == "random":
+        meta["group"] = meta["specimen"] = meta["row"].astype("str")
+    else:
+        meta["group"] = _groups(spectra.meta, data["group"])
+        meta["specimen"] = _specimens(meta, notes)
+    spectra = spectra.replace(meta=meta, notes=notes)
+    crop = region_crop(data)
+    if crop is None or preprocess.get("crop") == "last":
+        return spectra
+    return preprocessed(spectra, Pipeline([crop]))
+
+
+def region_crop(data: Options) -> Crop | None:
+    region = data["region"]
+    if region is None:
+        return None
+    named = {str(name).casefold(): edges for name, edges in data["regions"].items()}
+    edges = named.get(region.casefold()) if isinstance(region, str) else region
+    numbers = isinstance(edges, list) and all(isinstance(edge, int | float) for edge in edges)
+    if not numbers or len(edges) != 2:
+        names = f", or one of {listing(data['regions'])}" if named else ""
+        raise RamanError(f"data.region={region} is no range. Give [low,high] in cm-1{names}.")
+    return Crop(min(edges), max(edges))
+
+
+def class_named(name: object, classes: Sequence[str], option: str) -> str:
+    """The class that a user means, whatever their case and spaces."""
+    found = {name_key(known): known for known in classes}.get(name_key(as_text(name)))
+    if found is None:
+        raise RamanError(
+            f"There is no class '{name}' in the data, which has {listing(classes, 30)}. Change "
+            f"{option}, or set it to null."
+        )
+    return found
+
+
+def positive_class(data: Options, classes: Sequence[str]) -> str | None:
+    """The class named. Else, of two, the one that is no control, or else the last listed."""
+    if data["positive"] is not None:
+        return class_named(data["positive"], classes, "data.positive")
+    if len(classes) != 2:
+        return None
+    listed = [class_named(name, classes, "data.classes") for name in data["classes"] or classes]
+    last = name_key(listed[-1])
+    return listed[0] if last in CONTROL_NAMES or last.startswith(("non", "not")) else listed[-1]
+
+
+def preprocessed(spectra: Spectra, pipeline: Pipeline) -> Spectra:
+    """Apply the steps. Data on disk stays there, and is processed whenever it is read."""
+    if not (spectra.on_disk and pipeline.steps):
+        return pipeline(spectra)
+    axis = pipeline(spectra.take([0]).load()).wavenumber
+    source = _ProcessedRows(spectra.replace(meta=spectra.meta[[]]), pipeline)
+    marks = {"simulated": spectra.simulated, "notes": spectra.notes}
+    return Spectra.from_source(axis, source, spectra.meta, **marks)
+
+
+@dataclass(frozen=True)
+class _ProcessedRows:
+    raw: Spectra
+    pipeline: Pipeline
+
+    def read(self, rows: np.ndarray) -> np.ndarray:
+        blocks = self.raw.take(rows).blocks()
+        return np.concatenate([self.pipeline(block).intensity for block in blocks])
+
+
+def _groups(meta: pd.DataFrame, column: str | None) -> pd.Series:
+    if column not in meta:
+        raise RamanError(
+            f"The data has no group column '{column}'; its columns are: {listing(meta, 30)}. Name "
+            "the patient column in data.group, or accept scores that do not hold for new patients "
+            "with split=random."
+        )
+    groups = unify_names(meta[column])
+    if (empty := groups == "").any():
+        raise RamanError(
+            f"The group column '{column}' is empty for {empty.sum()} labelled spectra. Fill it "
+            "in: a spectrum without a patient cannot be held out safely."
+        )
+    return groups
+
+
+def _specimens(meta: pd.DataFrame, notes: list[str]) -> pd.Series:
+    names = pd.Series(specimen_names(meta.filter(["specimen", "group"]))[0], dtype="str")
+    if "specimen" not in meta or (unify_names(meta["specimen"]) == "").any():
+        notes.append("With no full specimen column, each (group, label) counts as one specimen.")
+    mixed = meta["label"].groupby(names).transform("nunique") > 1
+    return names.mask(mixed, names + "/" + meta["label"])

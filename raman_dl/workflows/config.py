@@ -1,0 +1,119 @@
+"""Composes a run's Hydra config, and turns Hydra's errors into ours."""
+
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import hydra
+import yaml
+from hydra.errors import HydraException, InstantiationException, OverrideParseException
+from omegaconf import DictConfig, OmegaConf, open_dict
+from omegaconf.errors import OmegaConfBaseException
+
+from raman_dl.errors import RamanError
+
+CONFIG_MODULE = "raman_dl.conf"
+PATH_KEY = re.compile(r"(^|\.)(output_dir|path|references|measured|sheet|marker|pretrained)$")
+"""Options that hold a path. They are made absolute, and need no quotes for Hydra."""
+OPEN_GROUPS = ("trainer.", "data.read.")
+"""Groups that pass on any option given, with no leading plus."""
+
+
+def compose(overrides: Sequence[str] = ()) -> DictConfig:
+    """The resolved config for command-line overrides such as ``model=cnn1d``."""
+    with config_errors(), hydra.initialize_config_module(CONFIG_MODULE, version_base="1.3"):
+        config = hydra.compose("config", [spelled(o) for o in overrides], return_hydra_config=True)
+        choices = config.hydra.runtime.choices
+        with open_dict(config):
+            del config["hydra"]
+        return finalised(config, choices.get("experiment") or choices["model"])
+
+
+def reload(path: Path, overrides: Sequence[str] = ()) -> DictConfig:
+    """A run's ``config.yaml`` with single options changed. Training from it runs what it names."""
+    with config_errors():
+        config: Any = OmegaConf.load(path)
+        if "workflow" not in config:
+            raise RamanError(f"{path} is not the config.yaml of a run.")
+        config.output_dir = f"runs/{datetime.now():%Y-%m-%d_%H-%M-%S}"
+        OmegaConf.set_struct(config, True)
+        config.merge_with_dotlist(list(overrides))
+        return finalised(config, config.name)
+
+
+def finalised(config: DictConfig, name: str) -> DictConfig:
+    """A copy with its interpolations resolved, its paths absolute, and a name."""
+    content = _absolute(OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
+    resolved = OmegaConf.create(content | {"name": content["name"] or name})
+    OmegaConf.set_struct(resolved, True)
+    return resolved
+
+
+def spelled(override: str, sweeping: bool = False) -> str:
+    """An override as Hydra's grammar needs it. In a sweep, a comma still separates values."""
+    key, equals, value = override.partition("=")
+    plain = value not in ("", "null") and value[0] not in "'\"[" and "${" not in value
+    if plain and (PATH_KEY.search(key.lstrip("+")) or key.startswith("data.read.pattern")):
+        parts = value.split(",") if sweeping and not Path(value).exists() else [value]
+        value = ",".join("'" + part.replace("'", "\\'") + "'" for part in parts)
+    return ("++" if key.startswith(OPEN_GROUPS) else "") + key + equals + value
+
+
+def plain(config: Any) -> Any:
+    """Config as ordinary dicts and lists."""
+    return OmegaConf.to_container(config, resolve=True) if OmegaConf.is_config(config) else config
+
+
+def build(config: Any) -> Any:
+    """The object that a ``_target_`` describes."""
+    try:
+        return hydra.utils.instantiate(config, _convert_="all")
+    except InstantiationException as error:
+        if isinstance(error.__cause__, RamanError):
+            raise error.__cause__ from None
+        raise RamanError(f"{_one_line(error)} Check the option's name and value.") from error
+
+
+@contextmanager
+def config_errors() -> Iterator[None]:
+    try:
+        yield
+    except OverrideParseException as error:
+        raise RamanError(
+            f"Cannot read the option {error.override}. Write name=value. A value with spaces, "
+            "commas, brackets or umlauts needs inner quotes, as in \"data.label='Größe (mm)'\"."
+        ) from error
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
+        raise RamanError(_explained(error)) from error
+
+
+def _explained(error: Exception) -> str:
+    text = str(error)
+    if options := getattr(error, "options", None):
+        wanted = str(getattr(error, "missing_cfg_file", ""))
+        close = difflib.get_close_matches(wanted.rpartition("/")[2], options, 1)
+        hint = f" Did you mean {close[0]}?" if close else ""
+        return f"There is no {wanted.replace('/', '=')}.{hint} Choose from {', '.join(options)}."
+    if unknown := re.match(r"Could not override '([^']*)'", text):
+        return f"This config has no option {unknown[1]}. List its options by adding --cfg job."
+    if "Ambiguous value" in text:
+        return f"{text.splitlines()[0]}. Add -m to sweep over the values, or write a list as [a,b]."
+    return _one_line(error)
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).split("Config search path")[0].split())
+
+
+def _absolute(node: Any, key: str = "") -> Any:
+    if isinstance(node, dict):
+        return {name: _absolute(value, str(name)) for name, value in node.items()}
+    if isinstance(node, list):
+        return [_absolute(value, key) for value in node]
+    if isinstance(node, str) and (PATH_KEY.search(key) or (key == "axis" and Path(node).is_file())):
+        return str(Path(node).expanduser().absolute())
+    return node

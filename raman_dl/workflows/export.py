@@ -1,0 +1,85 @@
+"""Writes a run's network as one ONNX file."""
+
+import json
+import logging
+import math
+import warnings
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from raman_dl import __version__
+from raman_dl.errors import RamanError, import_extra
+from raman_dl.io.atomic import atomic_path, require_new
+from raman_dl.models.calibration import LEAST_PROBABILITY
+from raman_dl.models.network_classifier import NetworkClassifier
+from raman_dl.models.saved import SavedModel
+from raman_dl.spectra import Spectra
+
+INPUT_NOTE = (
+    "float32 (batch, points): spectra as `raman-dl preprocess FILE --preset RUN` writes them, not "
+    "raw ones. The graph holds the learned scaling and the calibration. It does not hold the "
+    "checks by which `raman-dl predict` refuses unfamiliar spectra."
+)
+
+
+class _Calibrated(nn.Module):
+    def __init__(self, network: nn.Module, sharpness: float) -> None:
+        super().__init__()
+        self.network, self.sharpness = network, sharpness
+
+    def forward(self, spectra: Tensor) -> Tensor:
+        least = math.log(LEAST_PROBABILITY)
+        return (self.sharpness * self.network(spectra).log_softmax(1).clamp(min=least)).softmax(1)
+
+
+def export_onnx(
+    run: str | PathLike[str],
+    output: str | PathLike[str],
+    *,
+    trust: Sequence[str] = (),
+    overwrite: bool = False,
+) -> None:
+    """Export a classifier or unmixing network, with a dynamic batch and its axis and names."""
+    require_new(Path(output), overwrite)
+    import_extra("onnxscript", "onnx")
+    saved = SavedModel.load(Path(run), trust)
+    model = saved.model
+    if isinstance(model, NetworkClassifier):
+        sharpness = saved.calibration.sharpness if saved.calibration else 1.0
+        graph, result, names = _Calibrated(model.network_, sharpness), "probabilities", "classes"
+    elif hasattr(model, "network_"):
+        graph, result, names = model.differentiable(), "fractions", "components"  # type: ignore[attr-defined]
+    else:
+        raise RamanError(
+            f"The model of {Path(run)} is no network, so it has no ONNX form. Apply it with "
+            "`raman-dl predict`, or train a network such as model=cnn1d."
+        )
+    axis = saved.prepare(Spectra(saved.wavenumber, saved.wavenumber)).wavenumber
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            graph.eval(),
+            (torch.rand(3, len(axis)),),
+            input_names=["spectra"],
+            output_names=[result],
+            dynamic_shapes=({0: torch.export.Dim("batch")},),
+            verbose=False,
+        )
+    assert program is not None
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()  # stack traces, with the paths of this machine
+    facts = {
+        "wavenumber": axis.tolist(),
+        names: model.outputs_,
+        "preprocess": saved.pipeline.to_config(),
+        "simulated": saved.simulated,
+        "held_out_by_group": not saved.leaky,
+    }
+    program.model.metadata_props.update({key: json.dumps(value) for key, value in facts.items()})
+    program.model.metadata_props.update(input=INPUT_NOTE, raman_dl=__version__)
+    with atomic_path(Path(output)) as partial:
+        partial.write_bytes(program.model_proto.SerializeToString())

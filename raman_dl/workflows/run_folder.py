@@ -1,0 +1,142 @@
+"""The run folder: starting, resuming and finishing one, and reading a finished one."""
+
+import platform
+import shutil
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from raman_dl import __version__
+from raman_dl.errors import RamanError, listing
+from raman_dl.io.atomic import PARTIAL_PREFIX, read_json, write_json, write_text
+from raman_dl.io.tables import read_table
+from raman_dl.models.base import Model
+from raman_dl.models.registry import load_model
+from raman_dl.models.saved import SavedModel
+from raman_dl.spectra import Spectra
+from raman_dl.workflows.cohort import preprocessed, read_raw, selected
+from raman_dl.workflows.config import plain
+
+CONFIG, METRICS, DATA_HASH = "config.yaml", "metrics.json", "data.sha256"
+SIMULATED_DATA = "simulated.h5"
+PACKAGES = ("numpy", "scikit-learn", "torch", "pytorch-lightning")
+
+
+class AlreadyFinished(Exception):
+    """Resuming found nothing left to do."""
+
+
+def require_usable(folder: Path, resume: bool) -> None:
+    """Refuse a folder that holds anything but a run to resume. Call it before any long work."""
+    if folder.is_dir():
+        found = {path.name for path in folder.iterdir() if not path.name.startswith(PARTIAL_PREFIX)}
+        if not found or (resume and CONFIG in found):
+            return
+    elif not folder.exists():
+        return
+    remedy = ", or add resume=true to continue that run" if (folder / CONFIG).exists() else ""
+    raise RamanError(f"{folder} exists and is not empty. Choose another output_dir{remedy}.")
+
+
+def start_run(folder: Path, config: Any, fingerprint: str) -> None:
+    """Claim the folder, once the input has been checked. Resuming needs both to be unchanged."""
+    require_usable(folder, config.resume)
+    content = plain(config) | {"output_dir": str(folder.absolute()), "resume": False}
+    if (folder / CONFIG).exists():
+        if changed := _differences(_read_config(folder), content):
+            raise RamanError(
+                f"Cannot resume {folder}: its config differs in {listing(changed)}. Restore those "
+                "options, or choose another output_dir."
+            )
+        if (folder / DATA_HASH).exists() and (folder / DATA_HASH).read_text() != fingerprint:
+            raise RamanError(
+                f"Cannot resume {folder}: the data has changed. Restore it, or choose another "
+                "output_dir."
+            )
+        if (folder / METRICS).exists():
+            raise AlreadyFinished
+    for left in (folder / "model", *folder.glob(f"**/{PARTIAL_PREFIX}*")):
+        shutil.rmtree(left) if left.is_dir() else left.unlink(missing_ok=True)
+    write_text(folder / CONFIG, yaml.safe_dump(content, sort_keys=False, allow_unicode=True))
+    write_text(folder / DATA_HASH, fingerprint)
+
+
+def finish_run(folder: Path, metrics: dict[str, Any]) -> dict[str, Any]:
+    """Write ``metrics.json``, whose presence marks the run as whole, and return its content."""
+    versions = {"raman_dl": __version__, "python": platform.python_version()}
+    versions |= {name: version(name) for name in PACKAGES}
+    write_json(folder / METRICS, metrics | {"versions": versions})
+    return read_json(folder / METRICS)
+
+
+class Run:
+    """A finished run. ``trust`` names the user's own classes that its models may import."""
+
+    def __init__(self, folder: Path | str, trust: Sequence[str] = ()) -> None:
+        self.folder, self.trust = Path(folder), tuple(trust)
+        if not (self.folder / METRICS).is_file():
+            started = (self.folder / CONFIG).is_file()
+            remedy = "Finish it with resume=true" if started else "Give a folder made by `train`"
+            raise RamanError(f"{self.folder} holds no finished run. {remedy}.")
+        self.metrics: dict[str, Any] = read_json(self.folder / METRICS)
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.folder)!r})"
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        """As plain data: nothing that it names is imported."""
+        return _read_config(self.folder)
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        return read_table(self.folder / "predictions.csv")
+
+    @cached_property
+    def model(self) -> SavedModel:
+        return SavedModel.load(self.folder, self.trust)
+
+    def cohort(self) -> Spectra:
+        """A classification run's spectra as its models saw them, read again and checked."""
+        return preprocessed(self._selected, self.model.pipeline)
+
+    @cached_property
+    def _selected(self) -> Spectra:
+        data, split = self.config["data"], self.config["split"]
+        path = data["path"] or self.folder / SIMULATED_DATA
+        raw = read_raw(data | {"path": path}, split)
+        if raw.fingerprint() != self.metrics["data"]["hash"]:
+            raise RamanError(
+                f"{path} has changed since {self.folder} was trained. Restore it, or train again."
+            )
+        return selected(raw, data, split, self.config["preprocess"])
+
+    def folds(self) -> Iterator[tuple[Model, np.ndarray]]:
+        """Each fold's model, and the positions in `cohort` of the spectra that it held out."""
+        kept = self._selected.column("row")
+        for fold, rows in self.predictions.groupby("fold")["row"]:
+            model = load_model(self.folder / "folds" / str(fold) / "model", self.trust)
+            yield model, np.searchsorted(kept, rows)
+
+
+def _read_config(folder: Path) -> dict[str, Any]:
+    try:
+        return dict(yaml.safe_load((folder / CONFIG).read_text(encoding="utf-8")))
+    except (OSError, yaml.YAMLError, TypeError, ValueError) as error:
+        raise RamanError(f"{folder / CONFIG} is missing or damaged. Restore it.") from error
+
+
+def _differences(old: Any, new: Any, key: str = "") -> list[str]:
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return [] if old == new or key == "output_dir" else [key]
+    keys = {name: f"{key}.{name}".lstrip(".") for name in {**old, **new}}
+    return [k for name in keys for k in _differences(old.get(name), new.get(name), keys[name])]

@@ -1,0 +1,41 @@
+"""Runs one training job."""
+
+import shutil
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from omegaconf import DictConfig
+
+from raman_dl.errors import RamanError
+from raman_dl.workflows.config import compose, config_errors
+from raman_dl.workflows.console import say
+from raman_dl.workflows.run_folder import AlreadyFinished, Run, require_usable
+
+
+def train(*overrides: str) -> Run:
+    """Train as on the command line: ``train("model=cnn1d", "data=colon", "output_dir=runs/a")``."""
+    config = compose(overrides)
+    run(config, Path(config.output_dir))
+    return Run(config.output_dir)
+
+
+def run(config: DictConfig, folder: Path) -> dict[str, Any]:
+    """Do the config's workflow in ``folder``, and return its metrics."""
+    require_usable(folder, config.resume)
+    was_empty = not any(folder.glob("*"))
+    try:
+        with config_errors():
+            return resolve_name(config.workflow)(config, folder)
+    except AlreadyFinished:
+        say(f"{folder} is finished already.")
+        return Run(folder).metrics
+    except RamanError:
+        # Some bad input shows only inside a fit. Anything worth resuming is kept.
+        if was_empty and _is_ours(folder) and not any(folder.rglob("predictions.csv")):
+            shutil.rmtree(folder)
+        raise
+
+
+def _is_ours(folder: Path) -> bool:
+    return (folder / "config.yaml").exists() and folder.resolve() != Path.cwd()
