@@ -1,15 +1,25 @@
 """Fitted scikit-learn objects on disk, without pickle."""
 
 import re
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-import skops.io
 from sklearn.base import BaseEstimator
 
 from raman_dl.errors import RamanError
+
+# On import, skops has scikit-learn list its estimators, which walks into this subpackage and so
+# loads torch: seconds that no prediction needs. The walk passes over what it cannot import.
+_TORCH_SHIM = "sklearn.externals.array_api_compat.torch"
+sys.modules.setdefault(_TORCH_SHIM, None)  # type: ignore[arg-type]
+try:
+    import skops.io
+finally:
+    if sys.modules[_TORCH_SHIM] is None:
+        del sys.modules[_TORCH_SHIM]
 
 
 def save_estimator(estimator: Any, path: Path) -> None:
