@@ -13,6 +13,7 @@ _PUBLIC = {
     "write": "io",
     "train": "workflows.train",
     "predict": "workflows.predict",
+    "resolve": "workflows.resolve",
     "SavedModel": "models.saved",
 }
 __all__ = list(_PUBLIC)

@@ -1,0 +1,9 @@
+# @package _global_
+# Keratin as a marker of oral cancer (Chen et al. 2016), with one patient held out at a time.
+# Your own maps: data.path=FILE model.marker=FILE. The paper to the letter: model.threshold=paper
+# model.mcr.start=svd.
+defaults:
+  - override /data: oral
+  - override /model: mcr_match
+  - override /preprocess: oral_keratin
+  - override /split: leave_one_out

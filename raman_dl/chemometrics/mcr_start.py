@@ -1,0 +1,118 @@
+"""Where MCR-ALS starts, which decides the one that it finds among equally good solutions.
+
+If every pixel holds fluorescence or glass, any amount of them can move between the components
+without changing the fit. The paper's start leaves that to chance, and `band_start` settles it.
+"""
+
+import numpy as np
+from scipy.linalg import eigh, qr
+
+from raman_dl.chemometrics.als import unit_rows
+from raman_dl.chemometrics.band_shape import (
+    BROAD,
+    NARROW,
+    ON_PEDESTAL,
+    fit_under,
+    pedestal_share,
+    smooth,
+)
+from raman_dl.chemometrics.nnls import nnls
+from raman_dl.chemometrics.rank import fix_signs
+
+# The share of a direction's norm that lies in bands: glass and fluorescence have under 0.04,
+# and tissue 0.18 or more.
+_BANDLESS = 0.1
+_BARE = 0.3  # a `pedestal_share` that the wings of the bands can account for
+
+
+def svd_start(vectors: np.ndarray) -> np.ndarray:
+    """The paper's start: (k, p) singular vectors with their negative values set to zero."""
+    return np.maximum(fix_signs(vectors), 0)
+
+
+def band_start(axis: np.ndarray, vectors: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Rotate the singular vectors into bands on a zero baseline, and the backgrounds under them.
+
+    Directions without bands are set apart, the purest pixels are found from the bands alone, and
+    each of those gives up as much background as it can while it stays non-negative. No reference
+    spectrum takes part, so nothing is drawn towards a marker.
+
+    Args:
+        vectors: (k, p) orthonormal singular vectors.
+        scores: (n, k), the map times ``vectors.T``.
+
+    Returns:
+        (k, p) spectra >= 0.
+    """
+    smoothed = smooth(axis, vectors, NARROW)
+    bands = smoothed - smooth(axis, smoothed, BROAD)
+    ridge = 1e-9 * np.eye(len(vectors))  # smoothing can wipe out a vector of noise
+    in_bands, directions = eigh(bands @ bands.T, smoothed @ smoothed.T + ridge)
+    flat = int((in_bands < _BANDLESS**2).sum())
+    if flat == len(vectors):
+        return np.maximum(scores[purest(scores, flat)] @ vectors, 0)
+
+    # From here on a spectrum is k coordinates, of which the first ``flat`` are background.
+    rotation = np.linalg.qr(directions)[0]
+    vectors, smoothed, scores = rotation.T @ vectors, rotation.T @ smoothed, scores @ rotation
+    pure = scores[purest(scores[:, flat:], len(vectors) - flat)]
+    for spectrum in pure if flat else ():
+        spectrum[:flat] -= fit_under(smoothed[:flat], spectrum @ smoothed, signed=True)
+    _peel_matrix(axis, pure, smoothed)
+
+    under = scores[:, :flat] - nnls(pure[:, flat:], scores[:, flat:]) @ pure[:, :flat]
+    backgrounds = _enclosing(under) @ vectors[:flat]
+    return np.maximum(np.vstack([pure @ vectors, backgrounds]), 0)
+
+
+def beside_fixed(start: np.ndarray, fixed: np.ndarray, free: int) -> np.ndarray:
+    """The ``fixed`` spectra, then the ``free`` rows of ``start`` that are least like them."""
+    known, candidates = np.linalg.qr(fixed.T)[0], unit_rows(start)
+    return np.vstack([fixed, start[purest(candidates - candidates @ known @ known.T, free)]])
+
+
+def shaken(start: np.ndarray, fixed: int, rng: np.random.Generator) -> np.ndarray:
+    """A start for a restart: each free spectrum with random amounts of the others."""
+    mixing = np.eye(len(start))
+    mixing[fixed:] += rng.normal(0, 0.1, mixing[fixed:].shape)
+    return np.vstack([start[:fixed], np.maximum(mixing[fixed:] @ unit_rows(start), 0)])
+
+
+def purest(rows: np.ndarray, count: int) -> np.ndarray:
+    """Positions of the rows at the corners of the data, by successive projection.
+
+    That method (Araújo et al. 2001) is the column pivoting of a QR decomposition.
+    """
+    return qr(rows.T, mode="r", pivoting=True)[1][:count] if count else np.empty(0, dtype=int)
+
+
+def _enclosing(points: np.ndarray) -> np.ndarray:
+    """(m, m) corners whose non-negative mixtures reach nearly all of (n, m) points.
+
+    No pixel is one pure background. From corners that are too close together, ALS would gain the
+    room that it needs by putting background back into the bands.
+    """
+    corners = points[purest(points, points.shape[1])]
+    weights = points @ np.linalg.pinv(corners)
+    total = weights.sum(axis=1, keepdims=True)
+    # Where there is hardly any background, its direction is noise.
+    shares = weights / np.maximum(total, max(0.5 * np.median(total), 0.1))
+    outside = np.maximum(-np.quantile(shares, 0.005, axis=0), 0)
+    return np.linalg.solve(np.eye(len(corners)) + outside, corners)
+
+
+def _peel_matrix(axis: np.ndarray, pure: np.ndarray, smoothed: np.ndarray) -> None:
+    """Take the surrounding tissue out of a component that only ever lies on top of it, in place.
+
+    Such tissue has bands, but also a pedestal that shows how much of it there is. A subtraction
+    counts only if it leaves bands on a flat baseline: otherwise it has merely dug holes.
+    """
+    pedestals = pedestal_share(axis, pure @ smoothed)
+    for target in np.argsort(pedestals):
+        others = (pedestals > ON_PEDESTAL) & (np.arange(len(pure)) != target)
+        if pedestals[target] > _BARE and others.any():
+            amounts = fit_under(pure[others] @ smoothed, pure[target] @ smoothed)
+            peeled = pure[target] - amounts @ pure[others]
+            left = pedestal_share(axis, peeled[None] @ smoothed)[0]
+            if left < _BARE:
+                pure[target], pedestals[target] = peeled, left

@@ -1,0 +1,91 @@
+"""Figures with a panel for each component of a map."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from raman_dl.charts import WAVENUMBER
+from raman_dl.preprocess.ranges import gaps
+from raman_dl.report.draw import Plate
+from raman_dl.report.style import style
+
+_MOST_CELLS = 20  # for each spectrum; positions that need a finer grid are scattered points
+
+
+def spectra_plate(
+    name: str, axis: np.ndarray, panels: dict[str, dict[str, np.ndarray]], caption: str
+) -> Plate:
+    """For each title, a panel with its named (p,) spectra."""
+    columns = 1 if len(panels) <= 4 else 2
+    rows, breaks = math.ceil(len(panels) / columns), np.flatnonzero(gaps(axis)) + 1
+    table = {WAVENUMBER: axis}
+    with style():
+        figure = Figure(figsize=(7.6, 0.5 + 1.35 * rows))
+        for place, (title, lines) in enumerate(panels.items()):
+            axes = figure.add_subplot(rows, columns, place + 1)
+            for label, values in lines.items():
+                axes.plot(*(np.insert(v, breaks, np.nan) for v in (axis, values)), lw=0.9)
+                table[label if len(lines) == 1 else f"{title}: {label}"] = values
+            axes.set_title(title, size=9)
+            axes.set_ylim(bottom=min(0, axes.dataLim.y0))
+            if len(lines) > 1 and place == 0:
+                axes.legend(list(lines), fontsize=8, loc="upper left", ncols=2)
+            if place >= len(panels) - columns:
+                axes.set_xlabel(WAVENUMBER)
+    return Plate(name, figure, pd.DataFrame(table), caption)
+
+
+def map_plate(name: str, meta: pd.DataFrame, values: pd.DataFrame, caption: str) -> Plate:
+    """A map of each column of ``values``, at the positions ``x`` and ``y`` of ``meta``.
+
+    A line scan is drawn along its line, and spectra with no distinct positions in their order.
+    """
+    positions = meta.filter(["x", "y"]).select_dtypes("number")
+    positions = positions.loc[:, np.isfinite(positions).all() & (positions.nunique() > 1)]
+    if positions.empty or positions.duplicated().any():
+        positions = pd.DataFrame({"Spectrum": np.arange(len(values))})
+    count = values.shape[1]
+    columns = min(count, 2 if count == 4 else 3)
+    rows, width = math.ceil(count / columns), 7.6 if columns > 1 else 4.2
+    aspect = np.ptp(positions["y"]) / np.ptp(positions["x"]) if positions.shape[1] == 2 else 0.7
+    with style():
+        height = 0.6 + 0.62 * width / columns * float(np.clip(aspect, 0.3, 1.6))
+        figure = Figure(figsize=(width, 0.2 + rows * height))
+        for place, (title, cells) in enumerate(values.items()):
+            axes = figure.add_subplot(rows, columns, place + 1)
+            axes.set_title(str(title), size=9)
+            axes.tick_params(labelsize=7)
+            if positions.shape[1] == 2:
+                _draw_map(axes, positions.to_numpy(float), cells.to_numpy())
+            else:
+                along = positions.iloc[:, 0].sort_values()
+                axes.plot(along, cells.to_numpy()[along.index], lw=0.6, rasterized=True)
+            if place >= count - columns:
+                axes.set_xlabel(positions.columns[0])
+            if positions.shape[1] == 2 and place % columns == 0:
+                axes.set_ylabel("y")
+    return Plate(name, figure, pd.concat([positions, values.astype("float32")], axis=1), caption)
+
+
+def _draw_map(axes: Axes, positions: np.ndarray, values: np.ndarray) -> None:
+    # A few bright pixels would flatten the rest, but a component that is only a speck is all there.
+    low, high = np.quantile(values, [0.005, 0.998])
+    high = high if high > 0.2 * values.max() else values.max()
+    origin = positions.min(axis=0)
+    step = np.array([np.median(np.diff(np.unique(along))) for along in positions.T])
+    cells = np.round((positions - origin) / step)
+    shape = cells.max(axis=0) + 1
+    if shape.prod() <= _MOST_CELLS * len(values) and not pd.DataFrame(cells).duplicated().any():
+        grid = np.full((int(shape[1]), int(shape[0])), np.nan)
+        grid[cells[:, 1].astype(int), cells[:, 0].astype(int)] = values
+        (left, bottom), (right, top) = origin - step / 2, positions.max(axis=0) + step / 2
+        extent = (left, right, bottom, top)
+        image = axes.imshow(grid, origin="lower", extent=extent, interpolation="nearest")
+    else:
+        size = float(np.clip(6000 / len(values), 1, 25))
+        image = axes.scatter(*positions.T, size, values, lw=0, rasterized=True)  # type: ignore[assignment]
+    image.set_clim(low, high)
+    axes.figure.colorbar(image, ax=axes, shrink=0.85).ax.tick_params(labelsize=7)

@@ -1,0 +1,204 @@
+"""The resolve command: from a raw map to components, abundance maps and matches."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import h5py
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from raman_dl import __version__
+from raman_dl.chemometrics.matching import (
+    PAPER_THRESHOLD,
+    REGION,
+    Matcher,
+    choose_marker,
+    named_library,
+)
+from raman_dl.chemometrics.mcr import McrOptions, resolve_map
+from raman_dl.errors import RamanError, listing
+from raman_dl.io import read, write
+from raman_dl.io.atomic import PARTIAL_PREFIX, atomic_path, require_new, write_json
+from raman_dl.io.names import name_key, unify_names
+from raman_dl.io.tables import write_table
+from raman_dl.preprocess import Crop, Pipeline
+from raman_dl.report.page import write_report
+from raman_dl.resources import available_cores
+from raman_dl.spectra import Spectra
+from raman_dl.workflows.cohort import preprocessed
+from raman_dl.workflows.console import progress_bar, say, show_table
+from raman_dl.workflows.predict import Inputs, marked
+from raman_dl.workflows.preprocess import describe_step, load_preset
+from raman_dl.workflows.resolve_report import map_report
+from raman_dl.workflows.resolved import ResolvedMap
+
+MOST_RESTARTS = 100
+SUMMARY = "resolution.json"
+
+
+def resolve(
+    inputs: Inputs | Spectra,
+    output: Path | str | None = None,
+    *,
+    options: McrOptions | None = None,
+    reference: Inputs | Spectra | None = None,
+    marker: str | None = None,
+    threshold: float = PAPER_THRESHOLD,
+    region: Sequence[float] = REGION,
+    baseline: str = "auto",
+    fixed: Inputs | Spectra | None = None,
+    restarts: int = 5,
+    seed: int = 0,
+    preset: Path | str = "oral_keratin",
+    crop: Sequence[float] | None = None,
+    specimen: str | None = None,
+    overwrite: bool = False,
+    **reading: Any,
+) -> ResolvedMap:
+    """Despike and resolve a raw map, match it, and write the folder ``output`` if one is given.
+
+    Args:
+        reference: one spectrum or a library, named by ``label``.
+        marker: the reference to give a call on; a lone reference is the marker.
+        threshold: the largest UNED that is a match.
+        region, baseline: see `Matcher`.
+        fixed, restarts, seed: see `resolve_map`.
+        crop: (low, high) in cm-1; only this range is resolved.
+        specimen: a value of the column ``specimen``, or else ``group``, to resolve alone.
+        reading: options of `raman_dl.read`, for the map.
+    """
+    _check(output, overwrite, threshold, restarts, seed)
+    if marker is not None and reference is None:
+        raise RamanError("--marker names a spectrum of the library. Add --reference FILE.")
+    library, known = _library(reference), _library(fixed)
+    if library is not None and (marker is not None or len(library) == 1):
+        marker = choose_marker(library, marker, "--marker NAME")
+    steps = [*load_preset(preset).steps, *([Crop(*crop)] if crop else [])]
+    raw = inputs if isinstance(inputs, Spectra) else read(inputs, **reading)
+    spectra = preprocessed(_one_specimen(raw, specimen), Pipeline(steps))
+    if library is not None:
+        Matcher.build(library, spectra.wavenumber, region, baseline)  # refuse before the long work
+
+    options, cores = options or McrOptions(), available_cores()
+    # Large maps spend their time in single large products, and small ones in many separate runs.
+    large = len(spectra) > 4 * spectra.block_rows
+    with progress_bar("Resolving") as progress, threadpool_limits(cores if large else 1):
+        threads = 1 if large else cores
+        resolution = resolve_map(spectra, options, known, restarts, seed, threads, progress)
+    matcher = matches = None
+    if library is not None:
+        matcher = Matcher.build(library, spectra.wavenumber, region, baseline, resolution.live)
+        matches = matcher.rank(resolution)
+    simulated = any(part is not None and part.simulated for part in (spectra, library, known))
+    resolved = ResolvedMap(
+        spectra,
+        resolution,
+        options,
+        [describe_step(step) for step in steps],
+        simulated,
+        matcher,
+        matches,
+        marker,
+        threshold,
+    )
+    if output is not None:
+        _write(Path(output).resolve(), resolved)
+    return resolved
+
+
+def announce(resolved: ResolvedMap, output: Path) -> None:
+    say(resolved.summary())
+    if resolved.best is not None:
+        show_table(resolved.leading_matches().round(3))
+    for text in [*resolved.alerts(), *resolved.spectra.notes]:
+        say(f"Caution: {text}")
+    say(f"Report: {output / 'report.html'}")
+
+
+def _check(
+    output: Path | str | None, overwrite: bool, threshold: float, restarts: int, seed: int
+) -> None:
+    if output is not None:
+        folder = Path(output)
+        if folder.is_file() or (any(folder.glob("*")) and not (folder / SUMMARY).is_file()):
+            raise RamanError(
+                f"{folder} exists, and is not an earlier result of resolve. Name a new folder."
+            )
+        require_new(folder, overwrite)
+    if not 0 < threshold < 2:
+        raise RamanError(f"The threshold is {threshold}. Give a UNED between 0 and 2.")
+    if not 0 <= restarts <= MOST_RESTARTS or seed < 0:
+        raise RamanError(f"Give 0 to {MOST_RESTARTS} restarts, and a seed of 0 or more.")
+
+
+def _library(source: Inputs | Spectra | None) -> Spectra | None:
+    if source is None:
+        return None
+    return named_library(source if isinstance(source, Spectra) else read(source))
+
+
+def _one_specimen(raw: Spectra, name: str | None) -> Spectra:
+    """The rows asked for, each with its position in the input as ``row``."""
+    raw = raw.replace(meta=raw.meta.assign(row=np.arange(len(raw))))
+    column = next((column for column in ("specimen", "group") if column in raw.meta), None)
+    names = unify_names(raw.meta[column]) if column else pd.Series([], dtype="str")
+    distinct = names.unique()
+    if name is None:
+        pooled = f"{len(distinct)} values of '{column}' were resolved together; see --specimen."
+        return raw.replace(notes=[*raw.notes, pooled]) if len(distinct) > 1 else raw
+    chosen = names.isin([known for known in distinct if name_key(known) == name_key(name)])
+    if not chosen.any():
+        raise RamanError(f"There is no specimen '{name}'. The map has: {listing(distinct, 30)}.")
+    return raw.take(chosen.to_numpy())
+
+
+def _write(folder: Path, resolved: ResolvedMap) -> None:
+    """A folder that exists keeps the user's own files, and loses those of the earlier result."""
+    if not folder.is_dir():
+        with atomic_path(folder) as partial:
+            partial.mkdir()
+            _fill(partial, resolved)
+        return
+    with TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=folder) as name:
+        scratch = Path(name)
+        _fill(scratch, resolved)
+        for stale in [folder / "matches.csv", *folder.glob("figures/best_matches.*")]:
+            stale.unlink(missing_ok=True)
+        (folder / "figures").mkdir(exist_ok=True)
+        for file in [*scratch.glob("figures/*"), *scratch.glob("*.*")]:
+            file.replace(folder / file.relative_to(scratch))
+
+
+def _fill(folder: Path, resolved: ResolvedMap) -> None:
+    result, simulated = resolved.resolution, resolved.simulated
+    components = {"label": result.names, "share": result.shares}
+    write(
+        folder / "components.h5",
+        Spectra(result.wavenumber, result.spectra, components, simulated=simulated),
+    )
+    with h5py.File(folder / "components.h5", "a") as file:
+        file["abundance"] = result.abundances.astype(np.float32)
+        file.attrs.update(converged=result.converged, iterations=result.iterations)
+    write(folder / "residuals.h5", _residuals(resolved))
+
+    spectra = pd.DataFrame(result.spectra.T, columns=result.names)
+    spectra.insert(0, "wavenumber", result.wavenumber, allow_duplicates=True)
+    write_table(folder / "components.csv", marked(spectra, simulated, False))
+    write_table(folder / "abundances.csv", marked(resolved.abundance_table(), simulated, False))
+    if resolved.matches is not None:
+        write_table(folder / "matches.csv", marked(resolved.matches, simulated, False))
+    write_report(folder, map_report(resolved))
+    write_json(folder / SUMMARY, {"raman_dl": __version__} | resolved.facts())
+
+
+def _residuals(resolved: ResolvedMap) -> Iterator[Spectra]:
+    result, done = resolved.resolution, 0
+    for block in resolved.spectra.blocks():
+        fitted = result.abundances[done : done + len(block)] @ result.spectra
+        done += len(block)
+        residual = block.replace(intensity=block.intensity - fitted, notes=["Residuals of MCR."])
+        residual.simulated = resolved.simulated
+        yield residual
