@@ -45,3 +45,23 @@ def pytest_runtest_setup(item):
 
         if not torch.cuda.is_available():
             pytest.skip("no GPU")
+
+
+@pytest.fixture(scope="session")
+def train_on(tmp_path_factory):
+    """Train on these spectra, quickly, and return the run."""
+    from raman_dl import train, write
+
+    def run(spectra, *overrides):
+        folder = tmp_path_factory.mktemp("run")
+        write(folder / "cohort.h5", spectra)
+        return train(
+            "data=file",
+            f"data.path={folder / 'cohort.h5'}",
+            f"output_dir={folder / 'run'}",
+            "model=pca_lda",
+            "preprocess=snv",
+            *overrides,
+        )
+
+    return run

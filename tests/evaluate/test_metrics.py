@@ -1,0 +1,80 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import binomtest
+from sklearn import metrics as sk
+
+from raman_dl.evaluate.metrics import bootstrap_weights, clusters, roc_curve, score, weighted_scores
+
+
+def predictions(classes, groups=30, each=8, seed=0, effect=1.0):
+    rng = np.random.default_rng(seed)
+    group = np.repeat(np.arange(groups), each)
+    truth = group % len(classes)
+    logits = rng.normal(size=(groups, len(classes)))[group] + effect * np.eye(len(classes))[truth]
+    p = np.exp(np.round(logits + 0.5 * rng.normal(size=logits.shape), 1))
+    p /= p.sum(axis=1, keepdims=True)
+    table = pd.DataFrame(p, columns=[f"p_{name}" for name in classes])
+    names = np.array(classes)
+    return table.assign(
+        group=group, label=names[truth], predicted=names[p.argmax(1)], fold=group % 5
+    )
+
+
+@pytest.mark.parametrize("classes", [["a", "b"], ["a", "b", "c"]])
+def test_scores_and_their_resamples_equal_scikit_learns(classes):
+    table = predictions(classes)
+    weights = np.vstack([np.ones(30), 1 + bootstrap_weights(30, 1)[1]])
+    ours = weighted_scores(table, classes, "b", weights)
+    for draw, by_group in enumerate(weights):
+        rows = table.loc[table.index.repeat(by_group[clusters(table.group)])]
+        areas = [
+            sk.roc_auc_score(fold.label == name, fold[f"p_{name}"])
+            for _, fold in rows.groupby("fold")
+            for name in (classes if len(classes) > 2 else classes[1:])
+        ]
+        expected = {
+            "balanced_accuracy": sk.balanced_accuracy_score(rows.label, rows.predicted),
+            "mcc": sk.matthews_corrcoef(rows.label, rows.predicted),
+            "sensitivity": sk.recall_score(rows.label == "b", rows.predicted == "b"),
+            "specificity": sk.recall_score(rows.label != "b", rows.predicted != "b"),
+            "auc": np.mean(areas),
+        }
+        assert {name: ours[name][draw] for name in expected} == pytest.approx(expected)
+    confusion = sk.confusion_matrix(table.label, table.predicted)
+    assert np.array_equal(score(table, classes, "b")["confusion"], confusion)
+
+
+def test_intervals_count_groups_and_not_spectra():
+    table = predictions(["a", "b"])
+    once, tenfold = (score(t, ["a", "b"], "b") for t in (table, pd.concat([table] * 10)))
+    assert tenfold["balanced_accuracy"] == pytest.approx(once["balanced_accuracy"])
+
+
+def test_intervals_cover_the_truth():
+    found = [score(predictions(["a", "b"], seed=s, effect=0), ["a", "b"], "b") for s in range(60)]
+    covers = [x["balanced_accuracy"]["low"] <= 0.5 <= x["balanced_accuracy"]["high"] for x in found]
+    assert np.mean(covers) >= 0.88
+
+
+def test_independent_units_get_exact_intervals_and_a_perfect_score_keeps_doubt():
+    table = predictions(["a", "b"], each=1)
+    hits = ((table.label == "b") & (table.predicted == "b")).sum()
+    found = score(table, ["a", "b"], "b")["sensitivity"]
+    assert (found["low"], found["high"]) == pytest.approx(binomtest(hits, 15).proportion_ci())
+    perfect = score(predictions(["a", "b"], groups=10, effect=20), ["a", "b"], "b")
+    assert perfect["balanced_accuracy"] == pytest.approx(
+        {"value": 1, "low": 0.6915, "high": 1}, 1e-3
+    )
+
+
+def test_there_is_no_auc_where_each_fold_holds_one_class():
+    table = predictions(["a", "b"])
+    assert np.isnan(score(table.assign(fold=table.group), ["a", "b"], "b")["auc"]["value"])
+
+
+def test_the_roc_curve_encloses_the_auc():
+    table, grid = predictions(["a", "b"]), np.linspace(0, 1, 5001)
+    curve = roc_curve(table.p_b.to_numpy(), (table.label == "b").to_numpy(), grid)
+    expected = sk.roc_auc_score(table.label == "b", table.p_b)
+    assert np.trapezoid(curve, grid) == pytest.approx(expected, abs=1e-3)

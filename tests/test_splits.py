@@ -1,0 +1,66 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from raman_dl import RamanError
+from raman_dl.splits import assign_folds, make_folds, permute_labels
+
+
+def cohort(groups, paired=0, seed=0):
+    rng = np.random.default_rng(seed)
+    units = [(f"g{k}-{g}", f"c{k}") for k, count in enumerate(groups) for g in range(count)]
+    units += [(f"both{g}", f"c{k}") for g in range(paired) for k in range(2)]
+    rows = [unit for unit in units for _ in range(rng.integers(1, 9))]
+    return pd.DataFrame(rows, columns=["group", "label"])
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(
+    st.lists(st.integers(2, 9), min_size=2, max_size=4),
+    st.integers(0, 4),
+    st.sampled_from(["grouped", "leave_one_out", "holdout"]),
+    st.integers(0, 99),
+)
+def test_no_group_is_on_both_sides(groups, paired, method, seed):
+    meta = cohort(groups, paired, seed)
+    folds = make_folds(meta, method, seed=seed)
+    for fold in folds:
+        assert not set(meta.group[fold.train]) & set(meta.group[fold.test])
+        assert set(meta.label[fold.train]) == set(meta.label)
+    held_out = np.concatenate([fold.test for fold in folds])
+    assert len(set(held_out)) == len(held_out)
+    assert method == "holdout" or len(held_out) == len(meta)
+
+
+def test_folds_follow_neither_row_order_nor_class_names():
+    meta = cohort([7, 9])
+    fold = assign_folds(meta.label, meta.group, 5, 0)
+    assert np.array_equal(assign_folds(meta.label[::-1], meta.group[::-1], 5, 0)[::-1], fold)
+    assert np.array_equal(assign_folds(meta.label.replace("c0", "z"), meta.group, 5, 0), fold)
+
+
+def test_repeats_use_fresh_folds_and_the_rarest_class_caps_their_number():
+    folds = make_folds(cohort([3, 12]), repeats=2)
+    assert [(fold.index, fold.repeat) for fold in folds] == [(k, k // 3) for k in range(6)]
+    assert len({tuple(fold.test) for fold in folds}) == 6
+
+
+def test_permuted_labels_stay_with_whole_groups():
+    meta = cohort([8, 8], paired=4)
+    meta["permuted"] = permute_labels(meta.label, meta.group, np.random.default_rng(0))
+    assert (meta.groupby(["group", "label"]).permuted.nunique() == 1).all()
+    assert meta.groupby("permuted").group.nunique().tolist() == [12, 12]
+    assert (meta.permuted != meta.label).any()
+
+
+def test_impossible_splits_are_refused():
+    with pytest.raises(RamanError, match="c0 has only one group"):
+        make_folds(cohort([1, 4]))
+    meta = cohort([4, 4], paired=1)
+    with pytest.raises(RamanError, match="both0 span 'fold'"):
+        make_folds(meta.assign(fold=meta.label), "column")
+    meta = cohort([4, 4])
+    with pytest.raises(RamanError, match="confounded"):
+        make_folds(meta.assign(batch=meta.label), "batch", column="batch")
