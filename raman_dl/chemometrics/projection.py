@@ -65,7 +65,7 @@ class PrincipalComponents(Projection):
 
 
 class SIMPLS(Projection):
-    """Partial least squares on centred, unscaled spectra (de Jong 1993); ``y`` is (n,) or (n, m)."""
+    """Partial least squares on centred spectra, unscaled (de Jong 1993); ``y`` is (n[, m])."""
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         centred = self._centre(X)

@@ -129,7 +129,7 @@ class RadialSVM(SpectralClassifier):
             if inside.size and inside.max() < self.accuracy_[g, c] - 1e-9:
                 self.cautions_.append(
                     f"The best {name.replace('c', 'C')} is the {'highest' if chosen else 'lowest'} "
-                    f"of its grid. Widen model.estimator.log2_{name} to see if a better lies beyond."
+                    f"of its grid. Widen model.estimator.log2_{name} to look beyond it."
                 )
 
     def _fit_pairs(self, features: np.ndarray, y: np.ndarray, cost: float) -> None:

@@ -21,7 +21,7 @@ class EstimatorClassifier(Classifier):
 
     - ``fit(X, y, groups=, wavenumber=, progress=)``: any of the three keywords.
     - ``random_state``: set to the run's seed.
-    - ``check_options()``, called before any work is done.
+    - ``check_options()`` and ``workload()``, called before any work is done.
     - ``charts(X, y, groups, wavenumber)`` and ``cautions()``, as on `Model`.
     """
 
@@ -33,6 +33,9 @@ class EstimatorClassifier(Classifier):
     def check(self, spectra: Spectra) -> None:
         if hasattr(self.estimator, "check_options"):
             self.estimator.check_options()
+
+    def workload(self) -> str:
+        return self.estimator.workload() if hasattr(self.estimator, "workload") else ""
 
     def fit(self, spectra: Spectra, context: FitContext | None = None) -> Self:
         context = context or FitContext()

@@ -1,0 +1,197 @@
+"""Spectral clustering of a file, judged against its labels where it has them."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import adjusted_rand_score
+
+from raman_dl.charts import WAVENUMBER, Chart
+from raman_dl.chemometrics.clustering import CosineSpectralClustering
+from raman_dl.errors import RamanError
+from raman_dl.evaluate.agreement import agreement, match_clusters
+from raman_dl.io import read
+from raman_dl.io.atomic import atomic_path, require_new, write_json
+from raman_dl.io.names import unify_names
+from raman_dl.io.tables import write_table
+from raman_dl.preprocess import Crop, Pipeline
+from raman_dl.report.page import Report, Section, write_report
+from raman_dl.spectra import Spectra
+from raman_dl.workflows.cohort import class_named
+from raman_dl.workflows.predict import marked
+from raman_dl.workflows.preprocess import load_preset
+
+MOST_CLUSTERS = 50
+_OUTPUTS = {"clusters.csv", "metrics.json", "report.html", "figures"}
+_CARRIED = ("source", "batch", "group", "specimen", "label", "x", "y")
+_POINTS_DRAWN = 5000
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """``table`` is ``clusters.csv``; ``confusion`` has a row for each true class, if any."""
+
+    table: pd.DataFrame
+    metrics: dict[str, Any]
+    confusion: pd.DataFrame | None
+    summary: str
+
+
+def cluster(
+    inputs: Spectra | Path | str | Sequence[Path | str],
+    output: Path | str | None = None,
+    clusters: int | None = None,
+    *,
+    classes: Sequence[str] | None = None,
+    region: tuple[float, float] | None = None,
+    preset: Path | str = "default",
+    seed: int = 0,
+    overwrite: bool = False,
+    **reading: Any,
+) -> Clusters:
+    """Cluster spectra, and write a report into ``output`` if given. Labels steer nothing.
+
+    Args:
+        clusters: how many; by default one for each class, or 2 without labels.
+        classes: keep only these.
+        region: the range to compare, in cm-1, cut after the ``preset``'s steps.
+    """
+    folder = None if output is None else Path(output)
+    if folder is not None:
+        _require_replaceable(folder, overwrite)
+    steps = [*load_preset(preset).steps, *([Crop(*sorted(region))] if region else [])]
+    raw = _chosen(inputs if isinstance(inputs, Spectra) else read(inputs, **reading), classes)
+    table = raw.meta.filter(["row", *_CARRIED])
+    labels = table["label"][table["label"] != ""] if "label" in table else pd.Series()
+    count = max(2, labels.nunique()) if clusters is None else clusters
+    if not 2 <= count <= MOST_CLUSTERS:
+        raise RamanError(f"Cannot make {count} clusters. Give --clusters 2 to {MOST_CLUSTERS}.")
+    spectra = Pipeline(steps)(raw.load())
+    if len(flat := table["row"][np.ptp(spectra.intensity, axis=1) == 0]):
+        raise RamanError(
+            f"Spectrum {flat.iloc[0]} is flat ({len(flat)} are), so it has no shape to compare. "
+            "Remove such spectra."
+        )
+    model = CosineSpectralClustering(count, random_state=seed).fit(spectra.intensity)
+    table["cluster"] = model.labels_ + 1
+    found = _judged(table, labels, raw.simulated)
+    if folder is not None:
+        with atomic_path(folder) as partial:
+            write_table(partial / "clusters.csv", marked(found.table, raw.simulated, False))
+            write_json(partial / "metrics.json", found.metrics | {"seed": seed})
+            write_report(partial, _report(found, spectra, model.embedding_))
+            shutil.rmtree(folder, ignore_errors=True)
+    return found
+
+
+def _require_replaceable(folder: Path, overwrite: bool) -> None:
+    require_new(folder, overwrite)
+    names = {path.name for path in folder.glob("*")}
+    if folder.is_file() or (names and names != _OUTPUTS) or folder.resolve() == Path.cwd():
+        raise RamanError(f"{folder} is not an earlier clustering's folder. Choose a new one.")
+
+
+def _chosen(spectra: Spectra, classes: Sequence[str] | None) -> Spectra:
+    meta = spectra.meta.assign(row=np.arange(len(spectra)))
+    if classes or "label" in meta:
+        meta["label"] = unify_names(pd.Series(spectra.column("label")))
+    spectra = spectra.replace(meta=meta)
+    if not classes:
+        return spectra
+    present = sorted(set(meta["label"]) - {""})
+    wanted = [class_named(name, present, "--class") for name in classes]
+    return spectra.take(meta["label"].isin(wanted).to_numpy())
+
+
+def _judged(table: pd.DataFrame, known: pd.Series, simulated: bool) -> Clusters:
+    sizes = table["cluster"].value_counts().sort_index()
+    metrics: dict[str, Any] = {"task": "clustering", "simulated": simulated, "sizes": list(sizes)}
+    summary = (
+        f"{len(table)} {'simulated ' * simulated}spectra fall into {len(sizes)} clusters of "
+        f"{', '.join(map(str, sizes))}."
+    )
+    for column in ("group", "batch"):
+        if column in table and 1 < table[column].nunique() < len(table):
+            groups = table[column].astype(str).fillna("")
+            metrics[f"ari_{column}"] = adjusted_rand_score(groups, table["cluster"])
+    if known.nunique() < 2:
+        return Clusters(table, metrics, None, summary)
+    labels, found = known.to_numpy(), table["cluster"].to_numpy()[known.index]
+    matched = match_clusters(labels, found)
+    metrics |= agreement(labels, found, matched)
+    order = [
+        *sorted(matched, key=matched.__getitem__),
+        *(k for k in sizes.index if k not in matched),
+    ]
+    confusion = pd.crosstab(labels, found).reindex(columns=order, fill_value=0)
+    confusion.columns = pd.Index([f"{k}: {matched.get(k, 'no class')}" for k in order])
+    metrics |= {"classes": list(confusion.index), "matched": matched}
+    metrics["confusion"] = {"clusters": order, "counts": confusion.to_numpy().tolist()}
+    summary += (
+        f" Matched to the classes, they have an MCC of {metrics['mcc']:.2f}, an accuracy of "
+        f"{metrics['accuracy']:.2f} and an adjusted Rand index of {metrics['ari']:.2f}."
+    )
+    table = table.assign(predicted=table["cluster"].map(matched))
+    return Clusters(table, metrics, confusion, summary)
+
+
+def _report(found: Clusters, spectra: Spectra, embedding: np.ndarray) -> Report:
+    figures = [*_embedding_chart(found.table, embedding), *_map_chart(found.table)]
+    sections = [Section("Clusters", figures=[*figures, _mean_chart(found.table, spectra)])]
+    cautions = [*spectra.notes]
+    if found.confusion is not None:
+        cells = found.confusion.rename_axis(index="True class", columns="Cluster").stack()
+        chart = Chart(
+            "confusion",
+            "Classes and clusters",
+            "heatmap",
+            cells.rename("Spectra").reset_index(),
+            x="Cluster",
+            y="True class",
+            hue="Spectra",
+            annotate=len(cells) <= 256,
+        )
+        sections.insert(0, Section("Agreement with the labels", figures=[chart]))
+        cautions.append(
+            "Clusters are matched to classes so that the most spectra agree, which flatters the "
+            "MCC and accuracy. Nothing is held out, so neither predicts a score on new patients."
+        )
+    cautions += [
+        f"The clusters follow the column '{column}' (adjusted Rand index {index:.2f}) more closely "
+        "than the classes."
+        for column in ("group", "batch")
+        if (index := found.metrics.get(f"ari_{column}", 0)) > max(found.metrics.get("ari", 1), 0.05)
+    ]
+    return Report("Spectral clustering", found.summary, sections, (), cautions, spectra.simulated)
+
+
+def _embedding_chart(table: pd.DataFrame, embedding: np.ndarray) -> list[Chart]:
+    if embedding.shape[1] < 2:
+        return []
+    x, y = "Eigenvector 2", "Eigenvector 3"
+    points = pd.DataFrame({x: embedding[:, 0], y: embedding[:, 1], "Cluster": table["cluster"]})
+    points = points.sample(min(len(points), _POINTS_DRAWN), random_state=0).sort_values("Cluster")
+    caption = "The affinity is (1 + r) / 2, with r the correlation of two spectra."
+    title = "Spectra in the affinity graph"
+    return [Chart("embedding", title, "scatter", points, x, y, "Cluster", caption=caption)]
+
+
+def _map_chart(table: pd.DataFrame) -> list[Chart]:
+    """The clusters by position, where the spectra are one map."""
+    places = table.filter(["x", "y"]).select_dtypes("number").dropna()
+    if places.shape != (len(table), 2) or places.duplicated().any():
+        return []
+    points = places.assign(Cluster=table["cluster"]).sort_values("Cluster")
+    on_grid = places["x"].nunique() * places["y"].nunique() <= 2 * len(places)
+    return [Chart("map", "Map", "heatmap" if on_grid else "scatter", points, "x", "y", "Cluster")]
+
+
+def _mean_chart(table: pd.DataFrame, spectra: Spectra) -> Chart:
+    means = pd.DataFrame(spectra.intensity, columns=spectra.wavenumber).groupby(table["cluster"])
+    long = means.mean().rename_axis(index="Cluster", columns=WAVENUMBER).stack()
+    curves = long.rename("Intensity").reset_index()
+    return Chart("means", "Mean spectra", "line", curves, WAVENUMBER, "Intensity", "Cluster")

@@ -1,0 +1,206 @@
+"""An experiment made of ordinary classification runs, each in a subfolder of its own."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from omegaconf import DictConfig, OmegaConf
+
+from raman_dl.charts import Chart
+from raman_dl.errors import RamanError
+from raman_dl.evaluate import curves
+from raman_dl.io import write
+from raman_dl.io.tables import write_table
+from raman_dl.report.page import Report, Section, write_report
+from raman_dl.spectra import Spectra
+from raman_dl.workflows import cohort
+from raman_dl.workflows.classify_text import SCORE_NAMES, units, with_interval
+from raman_dl.workflows.config import build, finalised, plain
+from raman_dl.workflows.console import say, show_table
+from raman_dl.workflows.predict import marked
+from raman_dl.workflows.run_folder import SIMULATED_DATA, Run, finish_run, start_run
+from raman_dl.workflows.train import run
+
+CLASSIFY = "raman_dl.workflows.classify.classify"
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run: a method of ``study.methods``, on the study's data with some options changed.
+
+    Attributes:
+        case: what sets it apart besides the method, such as its pair of classes.
+        data: options of ``data`` to change.
+        split: replaces the study's.
+    """
+
+    method: str
+    case: Mapping[str, str] = field(default_factory=dict)
+    data: Mapping[str, Any] = field(default_factory=dict)
+    split: Mapping[str, Any] | None = None
+
+    @property
+    def title(self) -> str:
+        return ", ".join([*self.case.values(), self.method])
+
+
+class Study:
+    """Reads and checks the data, runs jobs, and writes the tables and the report.
+
+    Args:
+        headline: the class that the config's own ``model`` must build. ``study.methods`` takes that
+            model over, so that ``model.*`` options reach it.
+        order: of the methods in tables; any that the user adds follow.
+    """
+
+    def __init__(
+        self, config: DictConfig, folder: Path, headline: str, order: Sequence[str]
+    ) -> None:
+        self.config, self.folder = plain(config), folder
+        self.options: dict[str, Any] = self.config["study"]
+        model = self.config["model"]
+        if not model.get("estimator", model.get("net", {})).get("_target_", "").endswith(headline):
+            raise RamanError("An experiment compares its paper's methods. Leave out model=.")
+        methods = self.options["methods"]
+        self.methods = [name for name in dict.fromkeys([*order, *methods]) if methods.get(name)]
+        if not self.methods:
+            raise RamanError("Every entry of study.methods is null. Keep at least one.")
+        data, split = self.config["data"], self.config["split"]
+        self.source = cohort.read_raw(data, split)
+        self.spectra = cohort.selected(self.source, data | {"region": None}, split, {})
+        self.classes = sorted(self.spectra.meta["label"].unique())
+        for name in self.methods:
+            build(methods[name]["model"]).check(self.spectra)
+        self.runs: list[tuple[Job, Run]] = []
+        self.alerts: list[str] = []
+        self.cautions: list[str] = []
+        self._locked = config
+
+    def start(self) -> None:
+        start_run(self.folder, self._locked, self.source.fingerprint())
+        if self.config["data"]["path"] is None:
+            self.config["data"] |= self.store(SIMULATED_DATA, self.source)
+
+    def store(self, name: str, spectra: Spectra) -> dict[str, Any]:
+        """Save spectra that several runs read, and return the ``data`` options that name them."""
+        if not (self.folder / name).exists():
+            write(self.folder / name, spectra)
+        return {"path": str((self.folder / name).absolute()), "read": {}}
+
+    def run(self, jobs: Sequence[Job]) -> list[tuple[Job, Run]]:
+        """The jobs that could be done. One that fails is an alert, unless nothing has worked."""
+        done, errors, taken = [], [], {finished.folder for _, finished in self.runs}
+        for number, job in enumerate(jobs, 1):
+            folder = self.folder.joinpath(*map(_folder_name, [*job.case.values(), job.method]))
+            folder = folder.with_name(f"{folder.name}-{number}") if folder in taken else folder
+            taken.add(folder)
+            say(f"\n[{number}/{len(jobs)}] {job.title}")
+            try:
+                run(self._job_config(job, folder), folder)
+            except RamanError as error:
+                errors.append(error)
+                self.alerts.append(f"{job.title} could not be run: {error}")
+                say(self.alerts[-1])
+            else:
+                done.append((job, Run(folder)))
+        self.runs += done
+        if not self.runs:
+            raise errors[0]
+        return done
+
+    def finish(
+        self, title: str, summary: str, sections: Sequence[Section], **extra: Any
+    ) -> dict[str, Any]:
+        """Write ``comparison.csv``, the report and ``metrics.json``, and print the tables."""
+        simulated, leaky = self.source.simulated, self.config["split"]["method"] == "random"
+        scores = self._scores()
+        write_table(self.folder / "comparison.csv", marked(scores, simulated, leaky))
+        inherited = [text for _, finished in self.runs for text in finished.metrics["alerts"]]
+        alerts = list(dict.fromkeys([*self.alerts, *inherited]))
+        cautions = [
+            *self.cautions,
+            "Intervals are 95%, and resample groups. The best of several scores is optimistic: "
+            "`raman-dl compare` on the run folders gives paired differences, and corrects it.",
+            "Each run's folder has a report with its own figures and cautions.",
+        ]
+        summary = f"{summary} The data is simulated." if simulated else summary
+        report = Report(title, summary, sections, alerts, cautions, simulated, leaky)
+        page = write_report(self.folder, report)
+        metrics = {
+            "task": "experiment",
+            "name": self.config["name"],
+            "seed": self.config["seed"],
+            "simulated": simulated,
+            "held_out_by_group": not leaky,
+            "runs": scores.to_dict("records"),
+            "alerts": alerts,
+            "cautions": cautions,
+        }
+        metrics = finish_run(self.folder, metrics | extra)
+        for caption, table in (item for part in sections for item in part.tables.items()):
+            say(f"\n{caption}")
+            show_table(table)
+        say(f"\n{summary}")
+        for text in (*alerts, *self.cautions):
+            say(f"Caution: {text}")
+        say(f"Report: {page}")
+        return metrics
+
+    def _job_config(self, job: Job, folder: Path) -> DictConfig:
+        content = {key: value for key, value in self.config.items() if key != "study"}
+        method = self.options["methods"][job.method]
+        content |= {key: method[key] for key in ("model", "search") if key in method}
+        content |= {"name": None, "workflow": CLASSIFY, "output_dir": str(folder)}
+        content |= {"data": content["data"] | job.data, "split": job.split or content["split"]}
+        return finalised(OmegaConf.create(content), job.method)
+
+    def _scores(self) -> pd.DataFrame:
+        rows = []
+        for job, finished in self.runs:
+            for unit in units(finished.metrics):
+                row: dict[str, Any] = {**job.case, "method": job.method, "per": unit}
+                for name in SCORE_NAMES:
+                    value, low, high = map(
+                        finished.metrics[unit][name].get, ("value", "low", "high")
+                    )
+                    row |= {name: value, f"{name}_low": low, f"{name}_high": high}
+                rows.append(row | {"run": finished.folder.relative_to(self.folder).as_posix()})
+        table = pd.DataFrame(rows)
+        cases = dict.fromkeys(key for job, _ in self.runs for key in job.case)
+        return table[[*cases, *table.columns.drop(list(cases))]]
+
+
+def score_rows(runs: Sequence[tuple[Job, Run]], unit: str = "spectrum") -> pd.DataFrame:
+    """A row for each method, with every score and its interval."""
+    return pd.DataFrame(
+        {"Method": job.method}
+        | {title: with_interval(finished.metrics[unit][key]) for key, title in SCORE_NAMES.items()}
+        for job, finished in runs
+    )
+
+
+def ranking(runs: Sequence[tuple[Job, Run]]) -> str:
+    scores = [(job.method, done.metrics["spectrum"]["balanced_accuracy"]) for job, done in runs]
+    listed = ", ".join(f"{name} {with_interval(score)}" for name, score in scores)
+    return f"The held-out balanced accuracy per spectrum is {listed}."
+
+
+def overlaid_roc(runs: Sequence[tuple[Job, Run]]) -> list[Chart]:
+    """One curve for each method; with several classes, the mean of each against the rest."""
+    named = {}
+    for job, finished in runs:
+        positive, classes = finished.metrics["positive"], finished.metrics["classes"]
+        each = [
+            curves.mean_roc(finished.predictions, c) for c in ([positive] if positive else classes)
+        ]
+        if each := [curve for curve in each if len(curve)]:
+            named[job.method] = pd.DataFrame(np.mean(each, axis=0), columns=each[0].columns)
+    return curves.roc_chart(named, "Per spectrum, averaged over the folds.")
+
+
+def _folder_name(text: str) -> str:
+    return re.sub(r"[^\w+-]+", "_", text).strip("_")[:80] or "_"
