@@ -111,8 +111,8 @@ def _walk(folder: str, visited: set[Path]) -> Iterator[str]:
 
 
 def _natural_order(name: str) -> tuple[str, str]:
-    """Puts 2 before 10."""
-    return _DIGITS.sub(lambda digits: digits[0].zfill(20), name.casefold()), name
+    """Puts 2 before 10, and keeps the files of 007 apart from those of 7."""
+    return _DIGITS.sub(lambda digits: f"{digits[0].zfill(20)}{digits[0]}", name.casefold()), name
 
 
 def _absolute(name: str) -> str:

@@ -12,12 +12,13 @@ def as_text(cell: object) -> str:
         return "" if np.isnan(cell) else str(int(cell) if cell.is_integer() else cell)
     if cell is None or cell is pd.NA or cell is pd.NaT:
         return ""
-    return " ".join((cell.decode() if isinstance(cell, bytes) else str(cell)).split())
+    text = cell.decode() if isinstance(cell, bytes) else str(cell)
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def name_key(name: str) -> str:
     """What two spellings of one name share. macOS writes the accents of file names decomposed."""
-    return "".join(unicodedata.normalize("NFC", name).casefold().split())
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def unify_names(cells: pd.Series) -> pd.Series:

@@ -112,7 +112,8 @@ def _with_axis_file(path: Path, request: Request) -> Request:
         elif kind is EXCEL:
             from raman_dl.io.formats.excel import worksheet_texts
 
-            found = delimited.read_axis([*worksheet_texts(path, None).values()][0], request, "\t")
+            first = next(iter(worksheet_texts(path, None).values()), "")
+            found = delimited.read_axis(first, request, "\t")
         elif kind.module == "arrays":
             found = named_arrays.read_axis(arrays.load_arrays(path))
         else:

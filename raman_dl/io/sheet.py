@@ -57,7 +57,7 @@ def read_sheets(path: Path) -> list[pd.DataFrame]:
 def join_sheet(
     meta: pd.DataFrame, tables: list[pd.DataFrame], key: str | None, skip_unmatched: bool
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The sheet's columns for each row of ``meta`` that it lists, indexed as ``meta``; and notes."""
+    """The sheet's columns for each row of ``meta`` that it lists, by that index; and notes."""
     table, link = _best_link(meta, tables, key)
     cells, lines = table[link.key].tolist(), table.index.tolist()
     rows_of: dict[int, list[int]] = defaultdict(list)
@@ -130,12 +130,12 @@ def _best_link(
             "mind that 007 is not 7."
         )
     for _, other in links:
-        if (other.column, other.strength) == (best.column, best.strength):
-            if other.named != best.named:
-                raise RamanError(
-                    f"Both '{best.key}' and '{other.key}' fit the spectra, in different ways. "
-                    "Name the column to join on with --key, or keep one worksheet."
-                )
+        as_good = (other.column, other.strength) == (best.column, best.strength)
+        if as_good and other.named != best.named:
+            raise RamanError(
+                f"Both '{best.key}' and '{other.key}' fit the spectra, in different ways. "
+                "Name the column to join on with --key, or keep one worksheet."
+            )
     return table, best
 
 
@@ -229,4 +229,4 @@ def _typed(name: str, cells: list[str]) -> np.ndarray:
     point, comma = (np.count_nonzero(~np.isnan(numbers)) for numbers in readings)
     if point == comma and any("," in cell for cell in cells):
         return np.array(cells, dtype=object)  # 1,234 could be either, so it stays as typed
-    return typed(name, cells, readings[comma > point])
+    return typed(name, cells, readings[1] if comma > point else readings[0])

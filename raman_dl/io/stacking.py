@@ -117,12 +117,12 @@ def _refuse_cut_files(recordings: list[Recording], usual: np.ndarray) -> None:
         usual = max(complete, key=len)
     for recording in recordings:
         axis, count = recording.axis, len(recording.axis)
-        if recording.unfinished and count < len(usual):
-            if _same(axis, usual[:count]) or _same(axis, usual[-count:]):
-                raise RamanError(
-                    f"{recording.source} stops in the middle of a line, after {count} of "
-                    f"{len(usual)} points, so it is cut short. Copy or export it again."
-                )
+        short = recording.unfinished and count < len(usual)
+        if short and (_same(axis, usual[:count]) or _same(axis, usual[-count:])):
+            raise RamanError(
+                f"{recording.source} stops in the middle of a line, after {count} of "
+                f"{len(usual)} points, so it is cut short. Copy or export it again."
+            )
 
 
 def _stack_meta(recordings: list[Recording]) -> pd.DataFrame:

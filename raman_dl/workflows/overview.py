@@ -79,7 +79,7 @@ def _facts(spectra: Spectra) -> list[str]:
         f"Axis: {axis[0]:g} to {axis[-1]:g} cm-1, {len(axis)} points, {step} cm-1 apart",
     ]
     if "native_axis" in meta and len(native := meta["native_axis"].value_counts()) > 1:
-        described = (f"{name} ({count} spectra)" for name, count in native.head(4).items())
+        described = (f"{count} at {name}" for name, count in native.head(4).items())
         facts.append(
             f"{len(native)} native axes: {'; '.join(described)}{'; ...' * (len(native) > 4)}"
         )

@@ -26,7 +26,7 @@ def plot_overview(spectra: Spectra, path: Path | str, overwrite: bool = False) -
     require_new(path, overwrite)
     with style():
         mapped = _is_map(spectra.meta)
-        figure = Figure(figsize=(11.5 if mapped else 7.6, 3.8))
+        figure = Figure(figsize=(12.5 if mapped else 7.6, 3.8))
         panels = figure.add_gridspec(1, 1 + mapped, width_ratios=[2, 1][: 1 + mapped])
         draw_on(figure.add_subplot(panels[0]), _spectra_chart(spectra))
         if mapped:
@@ -61,9 +61,11 @@ def _is_map(meta: pd.DataFrame) -> bool:
 
 def _draw_map(axes: Axes, spectra: Spectra) -> None:
     means = np.concatenate([block.intensity.mean(axis=1) for block in spectra.blocks()])
+    # A few bright pixels would otherwise take the whole colour scale.
+    means = np.clip(means, *np.percentile(means, [1, 99], method="nearest"))
     table = spectra.meta[["x", "y"]].assign(**{"Mean intensity": means})
     sides = table[["x", "y"]].nunique()
-    title = "Map"
+    title = "Map (1st to 99th percentile)"
     if sides.min() > 1 and sides.prod() <= 4 * len(table):
         draw_on(axes, Chart("map", title, "heatmap", table, "x", "y", "Mean intensity"))
         axes.set_aspect("equal")

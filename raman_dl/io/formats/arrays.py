@@ -79,15 +79,14 @@ def _flatten(
             yield from _flatten(value, f"{prefix}{name}/")
         elif isinstance(value, np.ndarray):
             yield prefix + name, value
-        elif (
-            isinstance(value, list) and len({np.shape(cell) for cell in value if _flat(cell)}) == 1
-        ):
-            if all(map(_flat, value)):  # a cell array of names, numbers or equally long spectra
-                yield prefix + name, np.array(value)
+        elif isinstance(value, list) and _is_even(value):
+            yield prefix + name, np.array(value)
 
 
-def _flat(cell: object) -> bool:
-    return np.isscalar(cell) or isinstance(cell, np.ndarray)
+def _is_even(cells: list[Any]) -> bool:
+    """Whether a cell array holds names, numbers or equally long spectra."""
+    plain = all(np.isscalar(cell) or isinstance(cell, np.ndarray) for cell in cells)
+    return plain and len({np.shape(cell) for cell in cells}) == 1
 
 
 def _data_sets(sets: dict[str, dict[str, Any]], request: Request) -> list[Recording]:

@@ -29,11 +29,11 @@ _STAGES = [
     re.compile(rf"(?:{name})\d*")
     for name in ("darksubtracted|processed|corrected|intensity", "raw(?:data)?")
 ]
+_REMARKS = re.compile(r"note|remark|comment", re.IGNORECASE)
 _WITEC_PIXEL = re.compile(r".*\((\d+)/(\d+)\)")
 
 
 def read_columns(grid: Grid, header: Header, column: int, request: Request) -> list[Recording]:
-    _drop_totals(grid, column)
     pairs = _paired_columns(grid, header, column)
     if pairs and not request.intensity:
         return [_recording(grid, header, k, [k + 1], request) for k in pairs]
@@ -93,9 +93,10 @@ def _measured_columns(grid: Grid, header: Header, column: int) -> list[int]:
         if k in numeric:
             if k > column or not is_counter(grid.numbers[:, k]):
                 chosen.append(k)
-        elif name:
-            what = "Empty columns" if all(map(is_empty, grid.column(k))) else "Columns of text"
-            grid.changes[f"{what} skipped ({name})"] = 0
+        elif name and not _REMARKS.match(name):
+            if all(map(is_empty, grid.column(k))):
+                raise RamanError(f"The column '{name}' is empty. Fill it in or remove it.")
+            grid.changes[f"Column of text skipped ({name})"] = 0
     return chosen
 
 
@@ -132,13 +133,3 @@ def _paired_columns(grid: Grid, header: Header, column: int) -> list[int]:
         return near and looks_like_axis(other) and not looks_like_axis(grid.numbers[:, k + 1])
 
     return axes if all(map(repeats_axis, axes[1:])) else []
-
-
-def _drop_totals(grid: Grid, column: int) -> None:
-    """Drop closing rows such as ``Total`` or ``Mean``, which have a word in place of the axis."""
-    while len(grid.numbers) > 2 and np.isnan(grid.numbers[-1, column]):
-        word = grid.row(-1)[column]
-        if is_empty(word) or not word[0].isalpha():
-            return
-        grid.numbers, grid.positions = grid.numbers[:-1], grid.positions[:-1]
-        grid.changes[f"Closing row skipped ({word})"] = 0

@@ -1,6 +1,7 @@
 """How a text file spells its cells and numbers."""
 
 import csv
+import json
 import math
 import re
 from collections.abc import Iterable, Sequence
@@ -12,22 +13,19 @@ from raman_dl.errors import RamanError
 WHITESPACE = " "
 """As a delimiter: any run of spaces and tabs."""
 
-_ENCODINGS = ["utf_8", "cp1252", "latin_1", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _EMPTY = re.compile(
-    r"|[+-]?(?:nan|inf|infinity)|n/?a|n\.[ad]\.|null|none|-+|[.?\u2013\u2014]|#[a-z/0]+[!?]?", re.I
+    r"|[+-]?(?:nan|inf|infinity)|n/?a|n\.[ad]\.|null|none|-+|[.?\u2013\u2014]|#(?:n/a|[a-z/\d]+[!?])", re.I
 )
 _QUOTED = re.compile(r'(?<![^\n,;\t])"[^"]*+(?:""[^"]*+)*+"(?![^\n,;\t])')
 _DIGITS_ALIKE = str.maketrans("023456789", "111111111")
 
 
 def _number_pattern(decimal: str, grouping: str) -> re.Pattern[str]:
-    mark = re.escape(decimal)
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{grouping}'\u2019\u00a0\u202f ]\d{{3}})+)"
+    fraction = r"\.\d*" if decimal == "." else r",\d+"
+    sign = r"[+\-\u2212]?"
     return re.compile(
-        rf"[+\-\u2212]?(?:{whole}(?:\.\d*)?|\.\d+)(?:[eE][+\-\u2212]?\d+)?"
-        if decimal == "."
-        else rf"[+\-\u2212]?(?:{whole}(?:{mark}\d+)?|{mark}\d+)(?:[eE][+\-\u2212]?\d+)?",
-        re.ASCII,
+        rf"{sign}(?:{whole}(?:{fraction})?|[{decimal}]\d+)(?:[eE]{sign}\d+)?", re.ASCII
     )
 
 
@@ -60,12 +58,10 @@ class Dialect:
 
 def decode(data: bytes) -> str:
     """Text with plain line ends, and with each quoted cell on one line."""
-    if data.isascii() and b"\0" not in data:
-        text = data.decode()
-    else:
-        from charset_normalizer import from_bytes
-
-        text = str(from_bytes(data, cp_isolation=_ENCODINGS, threshold=10).best() or "\0")
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:  # a statistical guess takes "µm" among numbers for anything
+        text = data.decode("cp1252", "backslashreplace")
     if "\0" in text:
         raise RamanError(
             "It is damaged, or a binary format that is not supported. Export it as text or SPC."
@@ -98,7 +94,7 @@ def _kinds_of_shape(shape: str, delimiter: str) -> str:
         if numeric and not (delimiter == "," and " " in cell):
             kinds[cell] = "n"
         else:
-            kinds[cell] = "e" if is_empty(cell) or cell == "#DIV/1!" else "w"
+            kinds[cell] = "e" if is_empty(cell) else "w"
     return "".join(map(kinds.__getitem__, cells))
 
 
@@ -111,7 +107,9 @@ def find_delimiter(samples: Sequence[str], decimal: str | None) -> str:
             return 0
         return max(cell_kinds(line, delimiter).count("n") for line in samples)
 
-    for delimiter in "\t;|":
+    untabbed = (cell_kinds(line, WHITESPACE) for line in samples if "\t" not in line)
+    mixed = "\t" in joined and any(set(kinds) == {"n"} and len(kinds) > 1 for kinds in untabbed)
+    for delimiter in ";|" if mixed else "\t;|":
         if numbers(delimiter) >= 2:
             return delimiter
     commas = numbers(",") if decimal != "," or '"' in joined else 0

@@ -1,5 +1,6 @@
 """Finds the block of numbers in a text, between whatever title, header and footer it has."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -16,6 +17,13 @@ from raman_dl.io.formats.dialect import (
 )
 from raman_dl.io.options import Request
 from raman_dl.io.recording import cut_short
+
+_NO_TABLE = "It holds no table of numbers. Check that it is a spectrum."
+_SUMMARY = re.compile(
+    r'[\s,;"]*((?:grand )?totals?|sum(?:me)?|gesamt|mean|average|median|mittelwert|sd|std(?:ev)?)'
+    r':?"?[ ,;\t]',
+    re.IGNORECASE,
+)
 
 
 class NoSpectraError(RamanError):
@@ -90,11 +98,7 @@ class Grid:
 def find_grid(text: str, request: Request, delimiter: str | None = None) -> Grid:
     samples = _sample_lines(text)
     delimiter = delimiter or find_delimiter(samples, request.decimal)
-    kinds = {cell_kinds(line, delimiter) for line in samples}
-    most = max((line.count("n") for line in kinds), default=0)
-    if most == 0:
-        raise NoSpectraError("It holds no table of numbers. Check that it is a spectrum.")
-    kinds = {line for line in kinds if 2 * line.count("n") > most}
+    kinds = _typical([cell_kinds(line, delimiter) for line in samples])
     numeric = sorted({k for line in kinds for k, kind in enumerate(line) if kind == "n"})
 
     lines = text.split("\n")
@@ -104,7 +108,9 @@ def find_grid(text: str, request: Request, delimiter: str | None = None) -> Grid
         lines.pop()
     body = text[sum(map(len, above)) + start :]
     first = cell_kinds(lines[0], delimiter)
-    width = max(len(first), *map(len, kinds))
+    width = max(map(len, kinds))
+    if "n" not in first[width:]:  # a header may name columns that the rows leave off
+        width = max(width, len(first))
     if len(lines) * width > 16 * len(body) + 2**16:
         raise NoSpectraError("Its lines differ too much in length to be a table. Export it again.")
     cells = _cells_of(lines, Dialect(delimiter), numeric)
@@ -133,6 +139,16 @@ def _sample_lines(text: str) -> list[str]:
     return samples
 
 
+def _typical(kinds: list[str]) -> set[str]:
+    """The sampled lines that are rows, rather than titles, footers or spoilt lines."""
+    most = max((line.count("n") for line in kinds), default=0)
+    if most == 0:
+        raise NoSpectraError(_NO_TABLE)
+    rows = [line for line in kinds if 2 * line.count("n") > most]
+    lengths = [len(line) for line in rows]
+    return {line for line in rows if lengths.count(len(line)) >= 3} or set(rows)
+
+
 def _first_row(lines: list[str], delimiter: str, numeric: list[int]) -> int:
     def count(line: str) -> tuple[int, int]:
         kinds = cell_kinds(line, delimiter)
@@ -145,8 +161,18 @@ def _first_row(lines: list[str], delimiter: str, numeric: list[int]) -> int:
             # A stray line of numbers in a header has words soon after it.
             after = (count(other) for other in lines[start + 1 : start + 3] if other[:1] != "#")
             if len(lines) < start + 6 or not any(words and not numbers for numbers, words in after):
-                return start
-    raise NoSpectraError("It holds no table of numbers. Check that it is a spectrum.")
+                return start - bool(start and _is_spoilt_row(lines[start - 1], delimiter, numeric))
+    raise NoSpectraError(_NO_TABLE)
+
+
+def _is_spoilt_row(line: str, delimiter: str, numeric: list[int]) -> bool:
+    """Whether this is a first row with a typo in it, which must not pass for a header."""
+    kinds = cell_kinds(line, delimiter)
+    if len(kinds) != numeric[-1] + 1 or line.startswith("#"):
+        return False
+    cells = Dialect(delimiter).split(line)
+    typos = all(kinds[k] != "w" or re.search(r"\d[.,\uff0e]\d", cells[k]) for k in numeric)
+    return kinds[numeric[0]] == "n" or (typos and any(kinds[k] == "n" for k in numeric))
 
 
 def _cells_of(lines: list[str], dialect: Dialect, numeric: list[int]) -> Iterator[str]:
@@ -170,7 +196,7 @@ def _parse(
         try:
             separator = dialect.delimiter.strip(" ") or None
             numbers = np.loadtxt(lines, delimiter=separator, comments=None, ndmin=2)
-            if numbers.shape == (len(lines), width):
+            if numbers.shape == (len(lines), width) and np.isfinite(numbers).all():
                 return numbers, np.full(len(lines), width)
         except ValueError:
             pass  # text, gaps or a footer, which take the way cell by cell
@@ -192,7 +218,8 @@ def _tidy(grid: Grid, lengths: np.ndarray, unfinished: bool) -> None:
             numbers[index, k] = number(cells[k])
         filled = [cell for cell in cells if cell]
         if np.isnan(numbers[index, numeric]).all():
-            remark = len(filled) < 2 or lengths[index] < grid.width or filled[0].startswith("#")
+            footer = len(filled) == 1 and index == len(numbers) - 1
+            remark = not filled or footer or lengths[index] < grid.width or filled[0][0] == "#"
             kept[index] = not remark and all(is_empty(cells[k]) for k in numeric)
             if filled and not kept[index] and not filled[0].startswith(("#", ">")):
                 _count(grid, "Lines without numbers skipped")
@@ -208,6 +235,11 @@ def _tidy(grid: Grid, lengths: np.ndarray, unfinished: bool) -> None:
             )
     if not kept.any():
         raise RamanError(f"No number has the decimal mark '{grid.dialect.decimal}'. Try the other.")
+    for index in np.flatnonzero(kept)[:1:-1]:
+        if not (summary := _SUMMARY.match(grid.lines[index])):
+            break
+        kept[index] = False
+        grid.changes[f"Closing row skipped ({summary[1]})"] = 0
     grid.numbers, grid.positions = numbers[kept], grid.positions[kept]
     # The sampled lines miss a column that is mostly empty, or that ends early.
     filled_in = np.count_nonzero(~np.isnan(grid.numbers[1:]), axis=0)

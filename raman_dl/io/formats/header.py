@@ -1,12 +1,14 @@
 """The rows above a table's numbers: column names, units, or the axis itself."""
 
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
-from raman_dl.io.formats.dialect import WHITESPACE, is_empty
+from raman_dl.errors import RamanError
+from raman_dl.io.formats.dialect import WHITESPACE, Dialect, is_empty
 from raman_dl.io.formats.grid import Grid
 from raman_dl.io.headings import (
     axis_rank,
@@ -44,6 +46,21 @@ class AxisRow:
     columns: list[int]
     names: list[str]
     grid: Grid
+
+    def require_whole(self) -> None:
+        """A heading spoilt by a typo would otherwise turn intensities into metadata."""
+        first, last = self.columns[0], self.columns[-1]
+        reach = 3 * np.median(np.abs(np.diff(self.axis)))
+        for k in sorted(set(self.grid.numeric) - set(self.columns)):
+            name = self.names[k]
+            number = _AFFIXED.fullmatch(unicodedata.normalize("NFKC", name))
+            near = number and np.abs(self.axis - float(number[2].replace(",", "."))).min() < reach
+            missing = is_empty(name) and (name or k > last or any(self.names[:k]))
+            if first < k < last or (k in (first - 1, last + 1) and (missing or near)):
+                raise RamanError(
+                    f"Column {k + 1} holds numbers, but its heading '{name}' is not part of the "
+                    "axis. Correct the heading, or name the column and move it to the front."
+                )
 
 
 def split_header(grid: Grid) -> tuple[Header, Grid]:
@@ -90,13 +107,16 @@ def find_axis_row(grid: Grid) -> AxisRow | None:
 
 def numbered_columns(names: list[str], grid: Grid) -> tuple[np.ndarray, list[int]]:
     """The numbers in the names that share the commonest prefix, and their columns."""
+    # A header is text to a spreadsheet, so its decimal mark need not be that of the numbers.
+    dialects = (grid.dialect, Dialect(";", "."), Dialect(";", ","))
+    readings = [np.array([dialect.number(name) for name in names]) for dialect in dialects]
+    values = min(readings, key=lambda reading: np.isnan(reading).sum())
     found = {}
     for column, name in enumerate(names):
-        if not np.isnan(value := grid.dialect.number(name)) and "," not in name:
-            found[column] = ("", value)
+        if not np.isnan(values[column]):
+            found[column] = ("", values[column])
         elif match := _AFFIXED.fullmatch(name):
-            exact = value if not np.isnan(value) else float(match[2].replace(",", "."))
-            found[column] = (match[1].lstrip("#"), exact)
+            found[column] = (match[1].lstrip("#"), float(match[2].replace(",", ".")))
     prefixes = Counter(prefix for prefix, _ in found.values())
     usual = max(prefixes, key=prefixes.__getitem__, default="")
     columns = [column for column, (prefix, _) in found.items() if prefix == usual]
@@ -134,7 +154,8 @@ def _starts_with_header(grid: Grid) -> bool:
         cell = grid.row(0)[lead]
         named = axis_rank(cell) is not None or describes_spectrum(cell)
         headless = not (grid.above and _aligned(grid.above[-1], grid))
-        return named or (headless and not (is_empty(cell) and np.isnan(grid.numbers[1, lead])))
+        typo = re.search(r"\d[.,]\d", cell) or (is_empty(cell) and np.isnan(grid.numbers[1, lead]))
+        return named or (headless and not typo)
     # pandas numbers the columns of a bare matrix from 0.
     return first[0] == 0 and is_counter(first) and abs(grid.numbers[1, 0]) > 10 and not grid.above
 
@@ -146,7 +167,7 @@ def _aligned(line: str, grid: Grid) -> list[str]:
     if grid.dialect.delimiter == WHITESPACE and len(cells) > grid.width:
         cells = re.split(r"\s{2,}|\t|(?<=[)\]]) ", line.strip())
     filled = [cell for cell in cells if cell]
-    if any(cells[grid.width :]):
+    if any(cells[grid.width :]) or (len(filled) == needed and any(cells[needed:])):
         cells = filled if len(filled) == needed else []  # WiRE pads its header with extra tabs
     elif 2 < len(cells) == len(filled) and needed - 3 <= len(cells) < needed:
         cells = [""] * (needed - len(cells)) + cells  # R writes no heading above its row names

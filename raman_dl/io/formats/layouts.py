@@ -55,7 +55,10 @@ def _axis_column(header: Header, grid: Grid, request: Request) -> int:
         return min(ranks, key=ranks.__getitem__)
     first, numbers = grid.numeric[0], grid.numbers
     if len(grid.numeric) < 3:
-        return first
+        last = grid.numeric[-1]
+        swapped = not is_ordered(numbers[:, first]) and looks_like_axis(numbers[:, last])
+        steps = np.abs(np.diff(numbers[:, last])) if swapped else np.ones(1)
+        return last if swapped and steps.max() < 10 * steps.min() else first
     second, before_last = grid.numeric[1], grid.numeric[-2]
     if is_counter(numbers[:, first]) and is_ordered(numbers[:, second]):
         return second
@@ -70,28 +73,49 @@ def _choose(
 ) -> str:
     if len(grid.numeric) < 2:
         raise _no_axis("It has one column of numbers.")
-    down = grid.numbers[:, column]
-    named = bool(request.axis) or axis_rank(header.names[column]) is not None
-    if along is not None and is_counter(along.axis):
-        along = None
-    if along is not None and not (named and looks_like_axis(down)):
-        long_row, long_column = len(along.axis) >= CONVINCING_POINTS, looks_like_axis(down)
-        corner = along.names[0]
-        described = along.columns[0] > 1 or (describes_spectrum(corner) and corner.lower() != "x")
-        if long_row and (described or not long_column):
+    down, name = grid.numbers[:, column], header.names[column]
+    named = bool(request.axis) or axis_rank(name) is not None
+    ordered = is_ordered(down) and not _is_id(name)
+    long = is_long(grid, header, column, named)
+    if along is not None and not is_counter(along.axis):
+        column_fits = long or (ordered and not is_counter(down))
+        if not column_fits or _row_wins(along, down, named or long):
             return "rows"
-        if long_row:
-            raise ambiguous("Both its first row and its first column could be the axis.")
-        if not (long_column or named or is_long(grid, header, column, named)):
-            if described or not is_ordered(down) or grid.numeric[0] > 0 or len(down) < 3:
-                return "rows"
-            raise ambiguous("Both its first row and its first column could be the axis.")
-    if is_long(grid, header, column, named):
+    if long:
         return "long"
-    ordered = is_ordered(down) and not describes_spectrum(header.names[column].strip("xX"))
     if named or (ordered and (len(grid.numeric) == 2 or not is_counter(down))):
         return "columns"
+    if len(grid.numeric) == 2 and not is_ordered(down) and len(down) > 2:
+        steps = np.diff(down)
+        line = grid.line_number(int(np.argmax(steps * np.nanmedian(steps) <= 0)) + 1)
+        raise NoSpectraError(
+            f"Its axis repeats or turns back in line {line}. Correct it, or pass --layout columns "
+            "to have the points sorted."
+        )
     raise _no_axis("Neither its first row nor its first column is an axis in order.")
+
+
+def _row_wins(along: AxisRow, down: np.ndarray, marked: bool) -> bool:
+    """Whether the first row is the axis, where a column could be as well.
+
+    Args:
+        marked: the column has the name of an axis, or starts over as that of a long table does.
+    """
+    long_row, long_column = len(along.axis) >= CONVINCING_POINTS, len(down) >= CONVINCING_POINTS
+    if marked and (long_column or not long_row or (down % 1).any()):
+        return False
+    if not marked:
+        if along.columns[0] > 1 or _is_id(along.names[0]) or len(down) < 3:
+            return True
+        if long_row != long_column:
+            return long_row
+        if along.columns[0] == 0 and not long_row:  # a few rising intensities in the first line
+            return False
+    raise ambiguous("Both its first row and its first column could be the axis.")
+
+
+def _is_id(name: str) -> bool:
+    return describes_spectrum(name) and name.lower() != "x"
 
 
 def ambiguous(reason: str) -> RamanError:
@@ -108,6 +132,7 @@ def _no_axis(reason: str) -> RamanError:
 
 
 def _read_rows(along: AxisRow) -> Recording:
+    along.require_whole()
     grid = along.grid
     others = sorted(set(range(grid.width)) - set(along.columns))
     names = ["" if not np.isnan(grid.dialect.number(name)) else name for name in along.names]

@@ -14,6 +14,7 @@ from raman_dl.io.headings import (
     is_ordered,
     unit_of,
 )
+from raman_dl.io.names import name_key
 from raman_dl.io.options import Request
 from raman_dl.io.recording import Recording, cut_short, matching
 
@@ -46,6 +47,12 @@ def read_long(grid: Grid, header: Header, column: int, request: Request) -> list
         if k not in (column, measured) and not _varies_by_point(grid, header, k, axis)
     ]
     spectra = [part for rows in _rows_by_key(grid, keys) for part in _split_repeats(rows, axis)]
+    for rows in spectra:
+        if len(rows) == 1:
+            raise RamanError(
+                f"Line {grid.line_number(rows[0])} is the only point of its spectrum. Check its "
+                "ids and labels for a typo, or pass another --layout."
+            )
     firsts = np.array([rows[0] for rows in spectra])
     # WiRE's old export, which has no header, writes y before x.
     meta = describing_columns(grid, header.names, keys, ("y", "x"), firsts)
@@ -98,8 +105,10 @@ def _rows_by_key(grid: Grid, keys: list[int]) -> list[np.ndarray]:
     """The rows of each combination of keys, in the order in which these first appear."""
     codes = np.zeros(len(grid.numbers), dtype=np.int64)
     for column in keys:
-        # By text, since 007 and 7 are two ids.
-        own, distinct = pd.factorize(np.array(grid.column(column), dtype=object))
+        # By text, since 007 and 7 are two ids; but "P1" and "p1 " are one.
+        spelt, spellings = pd.factorize(np.array(grid.column(column), dtype=object))
+        merged, distinct = pd.factorize(np.array([*map(name_key, spellings)], dtype=object))
+        own = merged[spelt]
         codes = pd.factorize(codes * len(distinct) + own)[0]
     return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
 
@@ -111,6 +120,8 @@ def _split_repeats(rows: np.ndarray, axis: np.ndarray) -> list[np.ndarray]:
 
 def _sweeps(axis: np.ndarray) -> np.ndarray:
     """Where each sweep over the axis starts, or just [0] if the values do not come in sweeps."""
+    known = np.flatnonzero(~np.isnan(axis))
+    axis = axis[known]
     steps = np.diff(axis)
     direction = 1 if np.count_nonzero(steps > 0) >= np.count_nonzero(steps < 0) else -1
     starts = np.concatenate([[0], np.flatnonzero(steps * direction < 0) + 1])
@@ -118,8 +129,10 @@ def _sweeps(axis: np.ndarray) -> np.ndarray:
         return starts
     spans = np.abs(axis[starts[1:] - 1] - axis[starts[:-1]])
     jumps = np.abs(steps[starts[1:] - 1])
-    half = (np.nanmax(axis) - np.nanmin(axis)) / 2
-    return starts if (spans > half).all() and (jumps > half).all() else starts[:1]
+    half = np.ptp(axis) / 2
+    if (spans > half).all() and (jumps > half).all():
+        return np.concatenate([[0], known[starts[1:]]])
+    return starts[:1]
 
 
 def _is_start(part: np.ndarray, whole: np.ndarray) -> bool:
