@@ -16,6 +16,11 @@ KINDS = {
     "network_classifier": "raman_dl.models.network_classifier.NetworkClassifier",
     "estimator_classifier": "raman_dl.models.estimator.EstimatorClassifier",
     "mcr_match": "raman_dl.models.mcr_match.MarkerClassifier",
+    "unmixer": "raman_dl.models.network_unmixers.BlendingUnmixer",
+    "cnn_unmixer": "raman_dl.models.network_unmixers.ConvolutionalUnmixer",
+    "svr_unmixer": "raman_dl.models.estimator_unmixers.SupportVectorUnmixer",
+    "xgboost_unmixer": "raman_dl.models.estimator_unmixers.BoostedUnmixer",
+    "spectral_decomposition": "raman_dl.models.decomposition.SpectralDecomposition",
 }
 
 

@@ -1,0 +1,108 @@
+"""The DataModule for unmixing: mixtures simulated on the training device."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike
+from typing import Any
+
+import torch
+from pytorch_lightning import LightningDataModule
+from torch import Generator, Tensor, nn
+from torch.utils.data import IterableDataset
+
+from raman_dl.io import read
+from raman_dl.simulate.mixtures import CHUNK, Stream, make_simulator
+from raman_dl.simulate.references import References
+from raman_dl.training.batches import Batch
+
+
+class MixtureDataModule(LightningDataModule):
+    """Serves batches of ``spectra`` (batch, p) and ``target`` (batch, k), never the same twice.
+
+    Args:
+        references: as they are, or a file of them with each component's name in ``label``.
+        simulation: the options of `raman_dl.simulate.mixtures.make_simulator`.
+        steps: batches in an epoch.
+        samples: train on one fixed set of this many mixtures, and not on fresh ones.
+        validation_samples: the size of a fixed set from a random stream of its own.
+        transform, target_transform: applied to the raw spectra, and to their fractions.
+    """
+
+    def __init__(
+        self,
+        references: References | str | PathLike[str],
+        simulation: Mapping[str, Any] | None = None,
+        batch_size: int = 64,
+        steps: int = 20,
+        samples: int | None = None,
+        validation_samples: int = 128,
+        transform: nn.Module | None = None,
+        target_transform: nn.Module | None = None,
+        seed: int = 0,
+    ) -> None:
+        super().__init__()
+        if not isinstance(references, References):
+            references = References.from_spectra(read(references))
+        self.references, self.simulator = references, make_simulator(references, simulation)
+        self.batch_size, self.steps, self.seed = batch_size, steps, seed
+        self.samples, self.validation_samples = samples, validation_samples
+        self.transform = nn.Identity() if transform is None else transform
+        self.target_transform = nn.Identity() if target_transform is None else target_transform
+
+    def draw(self, count: int, generator: Generator) -> Batch:
+        spectra, fractions = self.simulator.draw(count, generator, self.transform)
+        return {"spectra": spectra, "target": self.target_transform(fractions)}
+
+    def train_dataloader(self) -> Iterable[Batch]:
+        rank = self.trainer.global_rank if self.trainer else 0
+        fixed = self.draw(self.samples, self._generator(Stream.FIXED)) if self.samples else None
+        return _Epoch(self, self._generator(Stream.FRESH + rank), fixed)
+
+    def val_dataloader(self) -> Iterable[Batch]:
+        batch = self.draw(self.validation_samples, self._generator(Stream.VALIDATION))
+        return _Batches(list(_split(batch, self.batch_size)))
+
+    def _generator(self, stream: int) -> Generator:
+        device = self.trainer.strategy.root_device if self.trainer else "cpu"
+        for module in (self.simulator, self.transform, self.target_transform):
+            module.to(device)
+        return self.simulator.generator(self.seed, stream)
+
+
+class _Batches(IterableDataset[Batch]):
+    """Lightning would take a plain list for several loaders."""
+
+    def __init__(self, batches: list[Batch]) -> None:
+        self.batches = batches
+
+    def __len__(self) -> int:
+        return len(self.batches)
+
+    def __iter__(self) -> Iterator[Batch]:
+        return iter(self.batches)
+
+
+class _Epoch(IterableDataset[Batch]):
+    def __init__(self, data: MixtureDataModule, generator: Generator, fixed: Batch | None) -> None:
+        self.data, self.generator, self.fixed = data, generator, fixed
+
+    def __len__(self) -> int:
+        return self.data.steps
+
+    def __iter__(self) -> Iterator[Batch]:
+        size, generator = self.data.batch_size, self.generator
+        if self.fixed is None:
+            together = max(1, CHUNK // size)  # small batches alone would not repay the calls
+            for done in range(0, len(self), together):
+                count = size * min(together, len(self) - done)
+                yield from _split(self.data.draw(count, generator), size)
+            return
+        for _ in range(len(self)):
+            order = torch.randperm(
+                len(self.fixed["target"]), generator=generator, device=generator.device
+            )
+            yield {name: values[order[:size]] for name, values in self.fixed.items()}
+
+
+def _split(batch: Batch, size: int) -> Iterator[Batch]:
+    parts: list[tuple[Tensor, ...]] = [values.split(size) for values in batch.values()]
+    return (dict(zip(batch, pieces, strict=True)) for pieces in zip(*parts, strict=True))
