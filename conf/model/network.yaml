@@ -1,0 +1,17 @@
+# @package _global_
+# A network of your own: model=network model.net._target_=my_nets.Net model.net.OPTION=VALUE
+model:
+  _target_: raman_dl.models.network_classifier.NetworkClassifier
+  _recursive_: false  # the network is built in the fold, once its sizes are known
+  net:
+    _target_: raman_dl.nets.MLP
+  lr: 1.0e-3
+  weight_decay: 0.0
+  batch_size: 64
+  augment: ${augment}
+  trainer: ${trainer}
+  logger: ${logger}
+
+search:
+  model.lr: {low: 2.0e-4, high: 1.0e-2, log: true}
+  model.weight_decay: {low: 1.0e-3, high: 1.0, log: true}
