@@ -27,5 +27,6 @@ permutations: 39
 
 hydra:  # Hydra must write nothing before a run has been checked
   run: {dir: .}
+  sweep: {dir: "${output_dir}"}
   output_subdir: null
   job: {chdir: false}

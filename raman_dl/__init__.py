@@ -12,6 +12,8 @@ _PUBLIC = {
     "read": "io",
     "write": "io",
     "train": "workflows.train",
+    "sweep": "workflows.sweep",
+    "compare": "workflows.compare",
     "predict": "workflows.predict",
     "resolve": "workflows.resolve",
     "SavedModel": "models.saved",

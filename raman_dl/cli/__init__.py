@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from raman_dl.cli import data, explain, maps, preprocess, runs, study, sweeps
+from raman_dl.cli import data, explain, maps, preprocess, runs, study, sweeps, train
 from raman_dl.errors import RamanError
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (data, preprocess, runs, explain, sweeps, study, maps):
+for module in (data, preprocess, train, runs, explain, sweeps, study, maps):
     app.add_typer(module.app)
 
 

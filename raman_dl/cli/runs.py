@@ -1,4 +1,4 @@
-"""The train, predict and export commands."""
+"""The predict and export commands."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,37 +9,6 @@ from raman_dl.cli.options import Overwrite, Run, Trust
 from raman_dl.cli.reading import reader_options
 
 app = typer.Typer()
-
-
-@app.command()
-def train(
-    overrides: Annotated[
-        list[str] | None, typer.Argument(metavar="NAME=VALUE...", show_default=False)
-    ] = None,
-    config: Annotated[
-        Path | None, typer.Option(help="Start from a run's config.yaml, to repeat it.")
-    ] = None,
-    cfg: Annotated[
-        str | None, typer.Option(metavar="job", help="Print the config instead of running it.")
-    ] = None,
-) -> None:
-    """Train a model, validate it on held-out groups, and write a run folder.
-
-    \b
-    raman-dl train model=cnn1d data=colon
-    raman-dl train model=auto data=file data.path=cohort.h5 output_dir=runs/a
-    """
-    from raman_dl.workflows.config import compose, reload
-
-    chosen = reload(config, overrides or ()) if config else compose(overrides or ())
-    if cfg:
-        from omegaconf import OmegaConf
-
-        print(OmegaConf.to_yaml(chosen), end="")
-        return
-    from raman_dl.workflows.train import run
-
-    run(chosen, Path(chosen.output_dir))
 
 
 @app.command()

@@ -1,5 +1,34 @@
 """The compare command."""
 
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from raman_dl.cli.options import Overwrite
+
 app = typer.Typer()
+
+
+@app.command()
+def compare(
+    runs: Annotated[list[Path], typer.Argument(help="Run folders, or the folder of a sweep.")],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="[default: the sweep's folder, or a new one in runs/]"),
+    ] = None,
+    separately: Annotated[
+        bool,
+        typer.Option(
+            "--separately", help="Accept different data or folds, and pair only runs that match."
+        ),
+    ] = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Compare runs in one table, with paired differences and the winner's corrected score."""
+    from raman_dl.workflows.compare import compare, sweep_among
+    from raman_dl.workflows.compare_report import show_comparison
+
+    folder = output or sweep_among(runs) or Path(f"runs/compare_{datetime.now():%Y-%m-%d_%H-%M-%S}")
+    show_comparison(compare(runs, folder, separately=separately, overwrite=overwrite))

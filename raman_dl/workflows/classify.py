@@ -30,6 +30,7 @@ from raman_dl.workflows.classify_report import report_run
 from raman_dl.workflows.classify_text import alerts, cautions, score_table, summary
 from raman_dl.workflows.config import build, plain
 from raman_dl.workflows.console import progress_bar, say, show_table
+from raman_dl.workflows.distributed import follow, is_follower
 from raman_dl.workflows.predict import marked
 from raman_dl.workflows.preprocess import build_pipeline
 from raman_dl.workflows.run_folder import SIMULATED_DATA, finish_run, start_run
@@ -49,6 +50,9 @@ def classify(config: DictConfig, folder: Path) -> dict[str, Any]:
     model = build(config.model)
     model.check(spectra)
     metrics = _description(config, source, spectra, plan, options)
+    if is_follower(config):
+        follow(model, spectra, plan.folds, plan.refit_rows, config.seed, folder / "folds")
+        return metrics
 
     start_run(folder, config, metrics["data"]["hash"])
     if data["path"] is None:

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -10,8 +10,14 @@ from typing import Any
 
 import hydra
 import yaml
+from hydra import version
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.hydra import Hydra
+from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.errors import HydraException, InstantiationException, OverrideParseException
-from omegaconf import DictConfig, OmegaConf, open_dict
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from raman_dl.errors import RamanError
@@ -19,18 +25,44 @@ from raman_dl.errors import RamanError
 CONFIG_MODULE = "raman_dl.conf"
 PATH_KEY = re.compile(r"(^|\.)(output_dir|path|references|measured|sheet|marker|pretrained)$")
 """Options that hold a path. They are made absolute, and need no quotes for Hydra."""
-OPEN_GROUPS = ("trainer.", "data.read.")
+OPEN_GROUPS = ("trainer.", "data.read.", "model.net.")
 """Groups that pass on any option given, with no leading plus."""
 
 
-def compose(overrides: Sequence[str] = ()) -> DictConfig:
-    """The resolved config for command-line overrides such as ``model=cnn1d``."""
-    with config_errors(), hydra.initialize_config_module(CONFIG_MODULE, version_base="1.3"):
-        config = hydra.compose("config", [spelled(o) for o in overrides], return_hydra_config=True)
-        choices = config.hydra.runtime.choices
-        with open_dict(config):
-            del config["hydra"]
-        return finalised(config, choices.get("experiment") or choices["model"])
+def compose(
+    overrides: Sequence[str] = (), config_dir: Path | None = None, config_name: str = "config"
+) -> DictConfig:
+    """The resolved config for command-line overrides such as ``model=cnn1d``.
+
+    Args:
+        config_dir: a folder with further configs, such as ``model/mine.yaml``.
+        config_name: the primary config, which may lie in ``config_dir``.
+    """
+    with config_errors():
+        words = [spelled(override) for override in overrides]
+        config = open_hydra(config_dir).compose_config(config_name, words, RunMode.RUN)
+        if config.hydra.run.dir != ".":
+            config.output_dir = config.hydra.run.dir
+        return job_config(config, config.hydra.runtime.choices)
+
+
+def open_hydra(config_dir: Path | None = None) -> Hydra:
+    """A Hydra of our own. The global one could not be used inside a sweep, or a user's app."""
+    version.setbase("1.3")
+    search_path = create_config_search_path(f"pkg://{CONFIG_MODULE}")
+    if config_dir is not None:
+        if not Path(config_dir).is_dir():
+            raise RamanError(f"There is no folder {config_dir}. Check --config-dir.")
+        folder = f"file://{Path(config_dir).absolute()}"
+        search_path.prepend("command-line", folder, SearchPathQuery(provider="schema"))
+    return Hydra("train", ConfigLoaderImpl(search_path))
+
+
+def job_config(config: DictConfig, choices: Mapping[str, str]) -> DictConfig:
+    """What Hydra composed from these choices, as `finalised` leaves it."""
+    own = OmegaConf.masked_copy(config, [key for key in config if key != "hydra"])  # type: ignore[misc]
+    OmegaConf.copy_cache(config, own)
+    return finalised(own, choices.get("experiment") or choices["model"])
 
 
 def reload(path: Path, overrides: Sequence[str] = ()) -> DictConfig:
@@ -97,6 +129,8 @@ def _explained(error: Exception) -> str:
         wanted = str(getattr(error, "missing_cfg_file", ""))
         close = difflib.get_close_matches(wanted.rpartition("/")[2], options, 1)
         hint = f" Did you mean {close[0]}?" if close else ""
+        if wanted.startswith("hydra/launcher/"):
+            hint += " For joblib and submitit, run: pip install '.[launchers]'."
         return f"There is no {wanted.replace('/', '=')}.{hint} Choose from {', '.join(options)}."
     if unknown := re.match(r"Could not override '([^']*)'", text):
         return f"This config has no option {unknown[1]}. List its options by adding --cfg job."

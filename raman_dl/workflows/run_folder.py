@@ -26,6 +26,8 @@ from raman_dl.workflows.config import plain
 CONFIG, METRICS, DATA_HASH = "config.yaml", "metrics.json", "data.sha256"
 SIMULATED_DATA = "simulated.h5"
 PACKAGES = ("numpy", "scikit-learn", "torch", "pytorch-lightning")
+CHECK_ONLY = "check"
+"""A value of ``resume`` that stops a run as soon as it has shown that it could be resumed."""
 
 
 class AlreadyFinished(Exception):
@@ -47,24 +49,28 @@ def require_usable(folder: Path, resume: bool) -> None:
 def start_run(folder: Path, config: Any, fingerprint: str) -> None:
     """Claim the folder, once the input has been checked. Resuming needs both to be unchanged."""
     require_usable(folder, config.resume)
-    content = plain(config) | {"output_dir": str(folder.absolute()), "resume": False}
     if (folder / CONFIG).exists():
-        if changed := _differences(_read_config(folder), content):
-            raise RamanError(
-                f"Cannot resume {folder}: its config differs in {listing(changed)}. Restore those "
-                "options, or choose another output_dir."
-            )
+        require_same_config(folder, config)
         if (folder / DATA_HASH).exists() and (folder / DATA_HASH).read_text() != fingerprint:
             raise RamanError(
                 f"Cannot resume {folder}: the data has changed. Restore it, or choose another "
                 "output_dir."
             )
-        if (folder / METRICS).exists():
+        if (folder / METRICS).exists() or config.resume == CHECK_ONLY:
             raise AlreadyFinished
     for left in (folder / "model", *folder.glob(f"**/{PARTIAL_PREFIX}*")):
         shutil.rmtree(left) if left.is_dir() else left.unlink(missing_ok=True)
+    content = plain(config) | {"output_dir": str(folder.absolute()), "resume": False}
     write_text(folder / CONFIG, yaml.safe_dump(content, sort_keys=False, allow_unicode=True))
     write_text(folder / DATA_HASH, fingerprint)
+
+
+def require_same_config(folder: Path, config: Any) -> None:
+    if changed := _differences(_read_config(folder), plain(config) | {"resume": False}):
+        raise RamanError(
+            f"Cannot resume {folder}: its config differs in {listing(changed)}. Restore those "
+            "options, or choose another output_dir."
+        )
 
 
 def finish_run(folder: Path, metrics: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Runs one training job."""
 
 import shutil
+import sys
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -10,6 +11,7 @@ from omegaconf import DictConfig
 from raman_dl.errors import RamanError
 from raman_dl.workflows.config import compose, config_errors
 from raman_dl.workflows.console import say
+from raman_dl.workflows.distributed import is_follower, require_distributable, sharing_cores
 from raman_dl.workflows.run_folder import AlreadyFinished, Run, require_usable
 
 
@@ -17,11 +19,22 @@ def train(*overrides: str) -> Run:
     """Train as on the command line: ``train("model=cnn1d", "data=colon", "output_dir=runs/a")``."""
     config = compose(overrides)
     run(config, Path(config.output_dir))
+    if is_follower(config):
+        sys.exit()  # Lightning started this copy of the script only to share the fits
     return Run(config.output_dir)
 
 
 def run(config: DictConfig, folder: Path) -> dict[str, Any]:
     """Do the config's workflow in ``folder``, and return its metrics."""
+    with config_errors():
+        require_distributable(config)
+        with sharing_cores(config):
+            if is_follower(config):
+                return resolve_name(config.workflow)(config, folder)
+            return _lead(config, folder)
+
+
+def _lead(config: DictConfig, folder: Path) -> dict[str, Any]:
     require_usable(folder, config.resume)
     was_empty = not any(folder.glob("*"))
     try:

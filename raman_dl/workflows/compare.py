@@ -1,0 +1,154 @@
+"""Compares finished runs: one table, paired differences, and the winner's corrected score."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from raman_dl.errors import RamanError
+from raman_dl.evaluate.comparison import PAIR_COLUMNS, compare_scorers
+from raman_dl.evaluate.metrics import clusters
+from raman_dl.io.atomic import require_new
+from raman_dl.workflows.compare_tasks import Task, task_of
+from raman_dl.workflows.contenders import Contender, find_runs, gather
+from raman_dl.workflows.run_folder import CONFIG, Run
+from raman_dl.workflows.sweep_folder import JOBS
+
+Folder = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Models in sets, each of which was scored on the same spectra in the same folds.
+
+    Attributes:
+        table: a row for each model, the best of each set first: ``set``, ``model``, ``seeds``,
+            each score with its ``_low`` and ``_high``, ``seed_sd``, ``seconds`` and ``runs``.
+        pairs: within each set, ``model`` less ``other``: ``difference``, ``low``, ``high``.
+        winners: for each set of two or more, the best ``model``, its ``score``, and that score
+            corrected for the pick: ``value``, ``low``, ``high``.
+        failed: why each job of a sweep that has no result lacks it.
+        report: the page, where one was written.
+    """
+
+    table: pd.DataFrame
+    pairs: pd.DataFrame
+    winners: list[dict[str, Any]]
+    failed: dict[str, str]
+    task: Task
+    sets: list[list[Contender]]
+    report: Path | None = None
+
+    @property
+    def score(self) -> str:
+        """The column of ``table`` that ranks the models."""
+        return str(self.table.columns[3])
+
+
+def compare(
+    runs: Folder | Sequence[Folder],
+    output: Folder | None = None,
+    *,
+    separately: bool = False,
+    overwrite: bool = False,
+) -> Comparison:
+    """Compare runs, or those in a sweep's folder. Runs that differ only in seed are averaged.
+
+    Args:
+        output: a folder for ``report.html`` and the tables; without it, nothing is written.
+        separately: accept runs on different data or folds, and pair only those that match. One
+            sweep is always taken so, since it may sweep over the data or the split.
+    """
+    paths = [runs] if isinstance(runs, str | PathLike) else list(runs)
+    sweep = sweep_among(paths)
+    if output is not None:
+        _require_writable(Path(output), sweep, overwrite)
+    found, failed = find_runs(paths)
+    task = task_of(found)
+    sets = [_ranked(task, each) for each in _pairable(task, gather(found))]
+    if len(sets) > 1 and not (separately or sweep):
+        raise RamanError(_mismatch(sets[0][0].runs[0], sets[1][0].runs[0]))
+    rows, pairs, winners = [], [pd.DataFrame(columns=["set", *PAIR_COLUMNS])], []
+    for number, contenders in enumerate(sets, 1):
+        rows += [{"set": number} | _row(task, each) for each in contenders]
+        if len(contenders) > 1:
+            scorers = {each.label(): partial(_mean_score, task, each) for each in contenders}
+            count = clusters(task.questions(contenders[0].runs[0])["group"]).max() + 1
+            differences, corrected = compare_scorers(scorers, count, task.higher_is_better)
+            pairs.append(differences.assign(set=number))
+            best = {"model": contenders[0].label(), "score": _headline(task, contenders[0]).mean()}
+            winners.append({"set": number} | best | corrected)
+    paired = pd.concat(pairs, ignore_index=True).infer_objects()
+    comparison = Comparison(pd.DataFrame(rows), paired, winners, failed, task, sets)
+    if output is None:
+        return comparison
+    from raman_dl.workflows.compare_report import write_comparison
+
+    return replace(comparison, report=write_comparison(Path(output), comparison))
+
+
+def sweep_among(paths: Sequence[Folder]) -> Path | None:
+    """The sweep's folder, if that is all that is given."""
+    return Path(paths[0]) if len(paths) == 1 and (Path(paths[0]) / JOBS).is_file() else None
+
+
+def _require_writable(output: Path, sweep: Path | None, overwrite: bool) -> None:
+    if (output / CONFIG).exists() or output.is_file():
+        raise RamanError(f"{output} is a run or a file. Give the comparison a folder of its own.")
+    if sweep is None or sweep.resolve() != output.resolve():
+        require_new(output, overwrite)
+
+
+def _pairable(task: Task, contenders: Sequence[Contender]) -> list[list[Contender]]:
+    sets: dict[tuple[str, bytes], list[Contender]] = {}
+    for each in contenders:
+        asked = pd.util.hash_pandas_object(task.questions(each.runs[0]), index=False)
+        key = (each.runs[0].metrics["data"]["hash"], asked.to_numpy().tobytes())
+        sets.setdefault(key, []).append(each)
+    return list(sets.values())
+
+
+def _mismatch(one: Run, other: Run) -> str:
+    same_data = one.metrics["data"]["hash"] == other.metrics["data"]["hash"]
+    what = "folds, groups or labels" if same_data else "data"
+    return (
+        f"{one.folder} and {other.folder} were scored on different {what}, so they cannot be "
+        "paired. Train them with the same data and split options, or pass --separately."
+    )
+
+
+def _headline(task: Task, contender: Contender) -> pd.Series:
+    return pd.Series([next(iter(task.scores(run).values()))["value"] for run in contender.runs])
+
+
+def _ranked(task: Task, contenders: list[Contender]) -> list[Contender]:
+    sign = -1 if task.higher_is_better else 1
+    return sorted(contenders, key=lambda each: sign * _headline(task, each).mean())
+
+
+def _mean_score(task: Task, contender: Contender, weights: np.ndarray) -> np.ndarray:
+    return np.mean([task.weighted(run, weights) for run in contender.runs], axis=0)
+
+
+def _row(task: Task, contender: Contender) -> dict[str, Any]:
+    seeds = [
+        {
+            name + suffix: score[part]
+            for name, score in task.scores(run).items()
+            for part, suffix in (("value", ""), ("low", "_low"), ("high", "_high"))
+        }
+        for run in contender.runs
+    ]
+    return {
+        "model": contender.label(),
+        "seeds": len(seeds),
+        **pd.DataFrame(seeds, dtype=float).mean().to_dict(),
+        "seed_sd": _headline(task, contender).std(),
+        "seconds": np.mean([run.metrics["seconds"] for run in contender.runs]),
+        "runs": "; ".join(str(run.folder) for run in contender.runs),
+    }

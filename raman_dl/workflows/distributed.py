@@ -1,0 +1,92 @@
+"""Lightning's DDP, in which the whole command runs once for each device.
+
+The first process does the run. The others follow: they read the same data, take their share of
+each fit, and write nothing.
+"""
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from copy import deepcopy
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from hydra.core.utils import env_override
+from omegaconf import DictConfig
+
+from raman_dl.errors import RamanError
+from raman_dl.evaluate.parallel import Progress, run_tasks
+from raman_dl.models.base import FitContext, Model
+from raman_dl.resources import available_cores
+from raman_dl.spectra import Spectra
+from raman_dl.splits import Fold
+
+RANK_VARIABLES = ("RANK", "LOCAL_RANK", "NODE_RANK", "SLURM_PROCID")
+STRATEGIES = ("auto", "ddp", "ddp_find_unused_parameters_true")
+
+
+def local_processes(config: DictConfig) -> int:
+    """How many processes train on this machine."""
+    devices = config.trainer.get("devices", 1)
+    if devices not in ("auto", -1):
+        return devices if isinstance(devices, int) else len(re.findall(r"\d+", str(devices)))
+    import torch
+
+    return 1 if config.trainer.accelerator == "cpu" else max(1, torch.cuda.device_count())
+
+
+def is_distributed(config: DictConfig) -> bool:
+    asked = config.trainer.get("strategy", "auto") != "auto"
+    return asked or local_processes(config) * config.trainer.get("num_nodes", 1) > 1
+
+
+def is_follower(config: DictConfig) -> bool:
+    return is_distributed(config) and any(int(os.environ.get(name, 0)) for name in RANK_VARIABLES)
+
+
+def require_distributable(config: DictConfig) -> None:
+    """Refuse what the processes could not do in step, as they would wait for each other forever."""
+    if not is_distributed(config):
+        return
+    if (strategy := config.trainer.get("strategy", "auto")) not in STRATEGIES:
+        raise RamanError(f"trainer.strategy={strategy} is not supported. Use trainer=ddp.")
+    plain_run = config.workflow.endswith(".classify") and config.tune.method == "none"
+    if not (plain_run and config.model._target_.endswith(".NetworkClassifier")) or config.audit:
+        raise RamanError(
+            "DDP trains one classifying network, such as model=cnn1d, without tuning or audit. "
+            "Use trainer=default, which spreads the folds over the cores."
+        )
+    import torch
+
+    if torch.distributed.is_initialized():
+        raise RamanError(
+            "DDP runs the whole script again in each process, so a script can hold one such run. "
+            "Start each run as a command of its own."
+        )
+
+
+def sharing_cores(config: DictConfig) -> AbstractContextManager[None]:
+    """Leave this process its share of the cores. Those that Lightning starts inherit it."""
+    if not is_distributed(config) or "RAMAN_DL_SHARED" in os.environ:
+        return nullcontext()
+    cores = max(1, available_cores() // local_processes(config))
+    return env_override({"RAMAN_DL_CORES": str(cores), "RAMAN_DL_SHARED": "1"})
+
+
+def follow(
+    model: Model,
+    spectra: Spectra,
+    folds: Sequence[Fold],
+    refit_rows: np.ndarray,
+    seed: int,
+    folder: Path,
+) -> None:
+    """Join the fits of the first process's `cross_validate`, in their order there."""
+
+    def fit(rows: np.ndarray, _: Progress) -> None:
+        deepcopy(model).fit(spectra.take(rows), FitContext(seed))
+
+    left = [fold.train for fold in folds if not (folder / str(fold.index)).is_dir()]
+    run_tasks([partial(fit, rows) for rows in (refit_rows, *left)], "serial")
