@@ -1,0 +1,10 @@
+# @package _global_
+# Kernel ridge and small networks on several views of the spectrum, blended. It tunes itself.
+defaults:
+  - override /preprocess: despiked
+
+model:
+  _target_: raman_dl.models.estimator.EstimatorClassifier
+  estimator:
+    _target_: raman_dl.chemometrics.auto.AutoClassifier
+    kernel_size: 2500  # spectra; with more, time grows linearly

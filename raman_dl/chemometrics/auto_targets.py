@@ -1,0 +1,61 @@
+"""What every member of `AutoClassifier` is fitted to, and how its errors are measured."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import helmert
+
+from raman_dl.splits import codes
+
+
+@dataclass(frozen=True)
+class Targets:
+    """Class numbers ``y`` from 0, every one present, and group numbers from 0.
+
+    A member's scores are (n, classes) estimates of `one_hot`, and each row sums to 1.
+    """
+
+    y: np.ndarray
+    groups: np.ndarray
+
+    @property
+    def classes(self) -> int:
+        return int(self.y.max()) + 1
+
+    @cached_property
+    def one_hot(self) -> np.ndarray:
+        return np.eye(self.classes)[self.y]
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """(n,) with mean 1 and the same total in each class.
+
+        Spectra of one specimen repeat each other in part, so a specimen counts as the square root
+        of their number, and one large map cannot drown the other patients.
+        """
+        specimen = codes(self.groups * self.classes + self.y)
+        weights = np.bincount(specimen)[specimen] ** -0.5
+        weights /= np.bincount(self.y, weights)[self.y]
+        return weights / weights.mean()
+
+    @cached_property
+    def contrasts(self) -> np.ndarray:
+        """(classes, classes - 1) orthonormal directions in which scores can vary."""
+        return helmert(self.classes).T
+
+    def errors(self, scores: np.ndarray) -> np.ndarray:
+        """(..., n, classes - 1) errors, weighted so that their squares sum to a mean."""
+        root = np.sqrt(self.weights / len(self.y))[:, None]
+        return (scores - self.one_hot) @ self.contrasts * root
+
+    def balanced_accuracy(self, scores: np.ndarray) -> float:
+        right = scores.argmax(axis=1) == self.y
+        return float(np.mean(np.bincount(self.y, right) / np.bincount(self.y)))
+
+
+def error_covariance(errors: np.ndarray) -> np.ndarray:
+    """(..., k, k) from `Targets.errors`, invertible even where a class is never missed."""
+    return errors.mT @ errors + 1e-7 * np.eye(errors.shape[-1])

@@ -1,0 +1,129 @@
+"""Several descriptions of one spectrum, each of which suits another kind of data."""
+
+from typing import Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.sparse import csr_array
+from sklearn.base import BaseEstimator
+
+from raman_dl.preprocess import SNV, AsLS, Vancouver
+from raman_dl.preprocess.ranges import longest_range, spacing
+
+NAMES = (
+    "as given",
+    "smoothed",
+    "Vancouver",
+    "AsLS",
+    "slope",
+    "curvature",
+    "local contrast",
+    "convolutions",
+)
+
+FEWEST_POINTS = 32
+"""A shorter row is a table of bands rather than a spectrum, and every view leaves it as it is."""
+
+UNIT = 2.0
+"""In cm-1: the finest detail kept. Every width below is a multiple of it."""
+
+DILATIONS = (1, 2, 4, 8, 16)
+FILTERS = 24
+TAPS = 9
+WINDOWS = 16
+BLOCK = 128
+"""Rows at a time, so that the filter responses stay in the processor's cache."""
+
+
+class Views(BaseEstimator):
+    """Maps (n, p) spectra to a (n, d) array for each of `NAMES`.
+
+    It learns from the axis alone, and treats each spectrum by itself. All views but the first
+    ignore a spectrum's offset and gain. Widths are in cm-1, so they suit any sampling.
+    """
+
+    def __init__(self, random_state: int = 0) -> None:
+        self.random_state = random_state
+
+    def fit(self, axis: np.ndarray) -> Self:
+        self.axis_ = axis
+        rng = np.random.default_rng(self.random_state)
+        filters = rng.normal(size=(len(DILATIONS), TAPS, FILTERS))
+        self.filters_ = filters - filters.mean(axis=1, keepdims=True)
+        self.thresholds_ = rng.uniform(-1, 1, size=(len(DILATIONS), FILTERS, 1))
+        return self
+
+    def transform(self, values: np.ndarray) -> dict[str, np.ndarray]:
+        axis = self.axis_
+        if longest_range(axis) < FEWEST_POINTS:
+            return dict.fromkeys(NAMES, values)
+        # A narrow region still gets 100 units, and a coarse axis is smoothed over its own points.
+        unit = max(min(UNIT, np.ptp(axis) / 100), spacing(axis) / 3)
+        fine, coarse = _thinned(axis, unit), _thinned(axis, 3 * unit)
+
+        def blur(rows: np.ndarray, width: float, grid: np.ndarray) -> np.ndarray:
+            return rows @ _gaussian(axis, grid, width * unit)
+
+        scaled = _snv(values)
+        vancouver = Vancouver()(axis, scaled)[1].astype(np.float64)
+        flattened = AsLS()(axis, scaled)[1].astype(np.float64)
+        bands = _snv(blur(flattened, 0.3, fine))
+        wide = _gaussian(fine, fine, 15 * unit)
+        detail = bands - bands @ wide
+        # The unit and the sampling must not change how a derivative compares along the axis.
+        slope = np.gradient(blur(scaled, 3, coarse), coarse, axis=1)
+        return {
+            "as given": blur(values, 0.3, fine),
+            "smoothed": _snv(blur(vancouver, 3, coarse)),
+            "Vancouver": _snv(blur(vancouver, 0.3, fine)),
+            "AsLS": bands,
+            "slope": _snv(slope),
+            "curvature": _snv(np.gradient(slope, coarse, axis=1)),
+            "local contrast": detail / np.sqrt(detail**2 @ wide + 1e-8),
+            "convolutions": np.vstack(
+                [self._convolve(bands[at : at + BLOCK]) for at in range(0, len(bands), BLOCK)]
+            ),
+        }
+
+    def _convolve(self, bands: np.ndarray) -> np.ndarray:
+        """The share of each window in which a random dilated filter passes its threshold.
+
+        This is ROCKET's feature (Dempster et al. 2020), pooled in overlapping windows instead of
+        over the whole row, because where a band lies says what it is.
+        """
+        pooled = []
+        for dilation, filters, thresholds in zip(
+            DILATIONS, self.filters_, self.thresholds_, strict=True
+        ):
+            reach = dilation * (TAPS // 2)
+            padded = np.pad(bands, ((0, 0), (reach, reach)), mode="edge")
+            taps = sliding_window_view(padded, 2 * reach + 1, axis=1)
+            taps = taps[:, :: max(1, dilation // 2), ::dilation].transpose(0, 2, 1)
+            response = filters.T @ np.ascontiguousarray(taps)
+            positions = response.shape[2]
+            spread = np.sqrt(np.vecdot(response, response) / positions)[..., None]
+            passed = (response > thresholds * spread).reshape(-1, positions)
+            place = np.linspace(0, WINDOWS - 1, positions)[:, None]
+            triangles = np.maximum(0, 1 - np.abs(place - np.arange(WINDOWS)))
+            pooled.append((passed @ triangles).reshape(len(bands), -1))
+        return np.hstack(pooled)
+
+
+def _snv(values: np.ndarray) -> np.ndarray:
+    return SNV()(np.arange(values.shape[1]), np.ascontiguousarray(values))[1]
+
+
+def _thinned(axis: np.ndarray, step: float) -> np.ndarray:
+    """The first point of the axis in each stretch of ``step`` cm-1."""
+    return axis[np.unique(np.floor((axis - axis[0]) / step + 1e-6), return_index=True)[1]]
+
+
+def _gaussian(axis: np.ndarray, grid: np.ndarray, width: float) -> csr_array:
+    """(p, g) weights of a Gaussian mean around each grid point, true to gaps and uneven steps."""
+    low, high = np.searchsorted(axis, [grid - 4 * width, grid + 4 * width])
+    index = low[:, None] + np.arange((high - low).max())
+    inside = index < high[:, None]
+    weights = inside * np.exp(-0.5 * ((axis.take(index, mode="clip") - grid[:, None]) / width) ** 2)
+    weights /= weights.sum(axis=1, keepdims=True)
+    entries = weights[inside], (index[inside], np.nonzero(inside)[0])
+    return csr_array(entries, shape=(len(axis), len(grid)))
