@@ -1,5 +1,14 @@
+despike: null
+blank: null
+calibrate: null
 baseline: {step: vancouver, order: 5}
 span: {step: crop, low: 500.0, high: 1700.0}
 scale: {step: area}
-steps: ["${..baseline}", "${..span}", "${..scale}"]
+steps:
+  - ${..despike}
+  - ${..blank}
+  - ${..calibrate}
+  - ${..baseline}
+  - ${..span}
+  - ${..scale}
 outliers: none

@@ -22,7 +22,7 @@ def preprocess(
         str,
         typer.Option(
             metavar="NAME|YAML|RUN",
-            help="default, none, snv, dna_subtypes, serum_screening, colorectal_bands, "
+            help="default, unscaled, snv, none, dna_subtypes, serum_screening, colorectal_bands, "
             "mirna_unmixing or oral_keratin; a YAML file of steps; or a run folder, to get what "
             "its model sees.",
         ),

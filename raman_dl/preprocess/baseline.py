@@ -7,10 +7,13 @@ from functools import lru_cache
 import numpy as np
 
 from raman_dl.errors import RamanError
+from raman_dl.preprocess.axis import interpolate
 from raman_dl.preprocess.ranges import by_range, longest_range, spacing, window_points
 from raman_dl.preprocess.step import Step, clear_rounding, is_number
 
 MOST_ITERATIONS = 10_000
+STIFFEST = 1e11
+"""The largest Whittaker penalty beside which the weights survive rounding in float64."""
 
 
 class Baseline(Step):
@@ -99,7 +102,7 @@ class _Whittaker(Baseline):
         tol: stop when the weights change by less than this share.
     """
 
-    window: float = 400.0
+    window: float = 250.0
     lam: float | None = None
     tol: float = 1e-3
     max_iter: int = 50
@@ -112,7 +115,16 @@ class _Whittaker(Baseline):
         from raman_dl.preprocess.whittaker_kernels import subtract_whittaker
 
         lam = self.lam or (self.window / (2 * np.pi * spacing(axis))) ** 4
-        return subtract_whittaker(values, float(lam), asymmetry, float(self.tol), self.max_iter)
+        lam = float(min(lam, 100.0 * len(axis) ** 4))  # by then the curve is a straight line
+        settings = asymmetry, float(self.tol), self.max_iter
+        if lam <= STIFFEST:
+            return subtract_whittaker(values, lam, *settings)
+        # So stiff a curve spans thousands of points, and every few of them fix it just as well.
+        thinning = (lam / STIFFEST) ** 0.25
+        kept = np.linspace(0, len(axis) - 1, int(len(axis) / thinning)).round().astype(int)
+        thinned = values.take(kept, axis=1)
+        curve = thinned - subtract_whittaker(thinned, STIFFEST, *settings)
+        return values - interpolate(axis[kept], curve, axis)
 
 
 @dataclass(frozen=True)

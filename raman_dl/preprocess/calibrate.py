@@ -10,7 +10,7 @@ from numpy.polynomial import Polynomial
 
 from raman_dl.errors import RamanError, listing
 from raman_dl.preprocess.baseline import Morphological
-from raman_dl.preprocess.despike import Despike, noise_level
+from raman_dl.preprocess.despike import Despike, local_noise
 from raman_dl.preprocess.step import Step, is_number, magnitude
 from raman_dl.spectra import Spectra
 
@@ -126,7 +126,7 @@ def _peaks(spectra: Spectra) -> tuple[np.ndarray, np.ndarray]:
 
     axis, values = Despike()(spectra.wavenumber, spectra.sample(1000).intensity)
     mean = Morphological()(axis, values.mean(axis=0, keepdims=True))[1]
-    least = max(8 * noise_level(np.diff(mean, 2))[0], 0.01 * magnitude(mean)[0])
+    least = max(8 * local_noise(mean).min(), 0.01 * magnitude(mean)[0])
     # The middle of a chord near the top is steadier than the highest point, and ignores shoulders.
     _, found = find_peaks(mean[0], prominence=least, width=0, rel_height=0.3)
     middles = (found["left_ips"] + found["right_ips"]) / 2

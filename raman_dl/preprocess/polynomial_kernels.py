@@ -46,7 +46,8 @@ def subtract_vancouver(
     """(n, p) values less their I-ModPoly baselines."""
     terms, points = basis.shape
     corrected = np.empty_like(values)
-    clipped, fit, kept, scratch = np.empty((4, points))
+    clipped, fit = np.empty(points), np.empty(points)
+    kept, scratch = np.empty(points), np.empty(points)
     coefficients, factor = np.empty(terms), np.empty((terms, terms))
     for row in range(len(values)):
         for i in range(points):
@@ -86,11 +87,12 @@ def _dot(left: np.ndarray, right: np.ndarray) -> float:
 
 @_compiled
 def _evaluate(basis: np.ndarray, coefficients: np.ndarray, fit: np.ndarray) -> None:
-    fit[:] = 0.0
+    for i in range(len(fit)):
+        fit[i] = 0.0
     for k in range(len(basis)):
-        coefficient, polynomial = coefficients[k], basis[k]
+        coefficient = coefficients[k]
         for i in range(len(fit)):
-            fit[i] += coefficient * polynomial[i]
+            fit[i] += coefficient * basis[k, i]
 
 
 @_compiled

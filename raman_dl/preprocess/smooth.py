@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
+from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial import legendre, polynomial
 
 from raman_dl.errors import RamanError
 from raman_dl.preprocess.ranges import by_range, longest_range, spacing, window_points
@@ -61,13 +63,15 @@ class SavitzkyGolay(Step):
         # Without its offset a flat spectrum is exactly zero, and a high one keeps its digits.
         offset = values[:, :1]
         varying, result = values - offset, np.empty(values.shape, values.dtype)
-        tiles, gain = _tiles(self, axis.astype(np.float64).tobytes())
-        for inputs, outputs, weights in tiles:
-            np.matmul(varying[:, inputs], weights, out=result[:, outputs])
+        for inputs, outputs, (*first, last) in _tiles(self, axis.astype(np.float64).tobytes()):
+            np.matmul(reduce(np.matmul, first, varying[:, inputs]), last, out=result[:, outputs])
         if self.derivative == 0:
             result += offset
             return result
-        constant = np.ptp(result, axis=1) <= ROUNDING * gain * magnitude(values)
+        # The derivative of a ramp is flat, and later scaling must not find rounding noise in it.
+        width = (self.points or 0) * np.ptp(axis) / len(axis) or self.window
+        rounding = ROUNDING * magnitude(values) * (2 * self.order / width) ** self.derivative
+        constant = np.ptp(result, axis=1) <= rounding
         result[constant] = result[constant].mean(axis=1, keepdims=True)
         return result
 
@@ -85,41 +89,59 @@ class SavitzkyGolay(Step):
         return start, stop
 
 
+class _Tile(NamedTuple):
+    """A piece of the filter: ``outputs = inputs @ factors[0] @ factors[1] ...``"""
+
+    inputs: slice
+    outputs: slice
+    factors: tuple[np.ndarray, ...]
+
+
 @lru_cache(maxsize=8)
-def _tiles(
-    step: SavitzkyGolay, axis_bytes: bytes
-) -> tuple[list[tuple[slice, slice, np.ndarray]], float]:
-    """The filter as (inputs, outputs, weights) pieces, and how much it amplifies rounding."""
+def _tiles(step: SavitzkyGolay, axis_bytes: bytes) -> list[_Tile]:
     axis = np.frombuffer(axis_bytes)
     start, stop = step._windows(axis)
-    tiles = []
+    head = np.count_nonzero(start == 0)
+    tail = max(head, np.count_nonzero(stop < len(axis)))
+    ends = (slice(0, stop[0]), slice(0, head)), (slice(start[-1], None), slice(tail, None))
+    tiles = [_Tile(*end, _one_fit(axis[end[0]], axis[end[1]], step)) for end in ends]
     known: dict[bytes, np.ndarray] = {}  # on an even axis, all inner tiles are one array
-    for first in range(0, len(axis), TILE):
-        outputs = slice(first, first + TILE)
-        low, high = start[outputs].min(), stop[outputs].max()
+    for first in range(head, tail, TILE):
+        outputs = slice(first, min(first + TILE, tail))
+        low, high = start[first], stop[outputs].max()
         local = axis[low:high] - axis[low], axis[outputs] - axis[low]
         bounds = start[outputs] - low, stop[outputs] - low
-        key = np.concatenate([*local, *bounds]).round(8).tobytes()
+        key = np.concatenate([*local, *bounds]).round(6).tobytes()
         if key not in known:
-            known[key] = _weights(*local, *bounds, step.order, step.derivative)
-        tiles.append((slice(low, high), outputs, known[key]))
-    return tiles, max(float(np.abs(weights).sum(axis=0).max()) for weights in known.values())
+            known[key] = _moving_fits(*local, *bounds, step)
+        tiles.append(_Tile(slice(low, high), outputs, (known[key],)))
+    return tiles
 
 
-def _weights(
+def _one_fit(
+    inputs: np.ndarray, outputs: np.ndarray, step: SavitzkyGolay
+) -> tuple[np.ndarray, ...]:
+    """(inputs, terms) and (terms, outputs) factors: fit a polynomial, then evaluate it."""
+    order = min(step.order, len(inputs) - 1)
+    middle, half = (inputs[0] + inputs[-1]) / 2, max(np.ptp(inputs) / 2, 1e-9)
+    fit = np.linalg.pinv(legendre.legvander((inputs - middle) / half, order)).T
+    derived = legendre.legder(np.eye(order + 1), step.derivative, scl=1 / half)
+    evaluate = legendre.legval((outputs - middle) / half, derived)
+    return fit.astype(np.float32), evaluate.astype(np.float32)
+
+
+def _moving_fits(
     inputs: np.ndarray,
     outputs: np.ndarray,
     start: np.ndarray,
     stop: np.ndarray,
-    order: int,
-    derivative: int,
+    step: SavitzkyGolay,
 ) -> np.ndarray:
     """(inputs, outputs) weights: each output's fit to ``inputs[start:stop]``, evaluated there."""
     index = np.arange(len(inputs))
     inside = (index >= start[:, None]) & (index < stop[:, None])
     width = np.maximum(inputs[stop - 1] - inputs[start], 1e-9)[:, None]
-    offsets = (inputs - outputs[:, None]) / width
-    powers = np.polynomial.polynomial.polyvander(offsets, order) * inside[..., None]
-    coefficient = np.linalg.pinv(powers)[:, derivative]
-    scaled = coefficient * math.factorial(derivative) / width**derivative
+    powers = polynomial.polyvander((inputs - outputs[:, None]) / width, step.order)
+    coefficient = np.linalg.pinv(powers * inside[..., None])[:, step.derivative]
+    scaled = coefficient * math.factorial(step.derivative) / width**step.derivative
     return np.ascontiguousarray((scaled * inside).T, dtype=np.float32)

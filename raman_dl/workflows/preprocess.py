@@ -60,7 +60,7 @@ def preprocess(
     """Preprocess spectra block by block into an HDF5 store. No row is dropped.
 
     Args:
-        preset: a preset's name, a YAML file, or a run folder, whose model's axis and steps are used.
+        preset: a preset's name, a YAML file, or a run folder, for its model's axis and steps.
         changes: to the preset, such as ``baseline.step=vancouver``.
         reading: options of `raman_dl.read`.
     """
@@ -139,7 +139,7 @@ def describe_step(step: Any) -> str:
     if isinstance(step, Calibrate):
         moves = np.subtract(step.expected, step.observed)
         return (
-            f"calibrate ({len(moves)} peaks moved by {moves.min():+.1f} to {moves.max():+.1f} cm-1, "
+            f"calibrate ({len(moves)} peaks moved {moves.min():+.1f} to {moves.max():+.1f} cm-1, "
             f"largest residual {np.abs(step.residuals).max():.2f} cm-1)"
         )
     options = {key: value for key, value in vars(step).items() if value is not None}
