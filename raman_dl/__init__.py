@@ -16,6 +16,7 @@ _PUBLIC = {
     "compare": "workflows.compare",
     "predict": "workflows.predict",
     "resolve": "workflows.resolve",
+    "cluster": "workflows.cluster",
     "SavedModel": "models.saved",
 }
 __all__ = list(_PUBLIC)
