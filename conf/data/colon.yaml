@@ -10,5 +10,5 @@ simulate:
   _target_: raman_dl.simulate.cell_lines.simulate_cell_lines
   lines: [HaCaT, CaCo-2, HT29]
   drops: 10
-  each: 40
+  each: 24
   seed: 0

@@ -56,8 +56,15 @@ class Model(ABC):
     outputs_: list[str]
     """The class or component names, in the order of ``predict``'s columns."""
 
+    trials_: pd.DataFrame | None = None
+    """The tuning trials that led to this fit, for the report. They are not saved with it."""
+
     def check(self, spectra: Spectra) -> None:  # noqa: B027 - most models accept anything
         """Raise `RamanError` if these spectra cannot be fitted, before any work is done."""
+
+    def workload(self) -> str:
+        """A sentence on the size of a long fit, shown before it starts."""
+        return ""
 
     @abstractmethod
     def fit(self, spectra: Spectra, context: FitContext | None = None) -> Self: ...
@@ -96,5 +103,8 @@ class Classifier(Model):
     """Whether ``predict`` must see all the rows of a specimen in one call."""
 
     def details(self, spectra: Spectra) -> pd.DataFrame:
-        """Further columns for the table of predictions, with a row for each spectrum."""
+        """Further columns for the table of predictions, with a row for each spectrum.
+
+        Text in a column ``refusal`` is a reason to give that spectrum no call.
+        """
         return pd.DataFrame(index=pd.RangeIndex(len(spectra)))

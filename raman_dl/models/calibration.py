@@ -1,5 +1,6 @@
 """From a classifier's raw probabilities to calibrated ones, and to a call or "uncertain"."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -116,11 +117,16 @@ class Calibration:
         return pd.DataFrame({key: np.where(refused, "", cells) for key, cells in decided.items()})
 
 
-def specimen_table(predictions: pd.DataFrame, keys: list[str], classes: list[str]) -> pd.DataFrame:
-    """A row for each specimen of a table from `Calibration.apply`, identified by ``keys``."""
+def specimen_table(
+    predictions: pd.DataFrame, keys: list[str], classes: list[str], details: Sequence[str] = ()
+) -> pd.DataFrame:
+    """A row for each specimen of a table from `Calibration.apply`, identified by ``keys``.
+
+    ``details`` names further columns to keep, each of which has one value in a specimen.
+    """
     rows, columns = predictions.groupby(keys, sort=False), [f"p_{name}" for name in classes]
     decided = rows[["specimen_predicted", "specimen_call", "specimen_set"]].first()
     decided.columns = pd.Index(["predicted", "call", "set"])
     pooled = rows[columns].mean().mask(decided["predicted"] == "", axis=0)
     parts = [rows.size().rename("spectra"), decided["predicted"], pooled, decided[["call", "set"]]]
-    return pd.concat(parts, axis=1).reset_index()
+    return pd.concat([*parts, rows[list(details)].first()], axis=1).reset_index()

@@ -9,6 +9,7 @@ import numpy as np
 from raman_dl.preprocess.axis import interpolate
 from raman_dl.spectra import Spectra
 
+UNLIKE = "unlike the training data"
 MOST_COMPONENTS = 24
 MOST_TEMPLATES = 32
 LAGS = np.arange(-40, 40.01, 0.5)
@@ -73,17 +74,18 @@ class Novelty:
 
     def reasons(self, spectra: Spectra) -> np.ndarray:
         """Why each spectrum should get no call, or "" where it is like the training data."""
-        over = {name: size > self.limits[name] for name, size in self.measures(spectra).items()}
+        sizes = self.measures(spectra)
+        over = {name: size > self.limits[name] for name, size in sizes.items()}
         reasons = np.full(len(spectra), "", dtype=object)
         reasons[over["size"]] = "intensity far from the training data"
-        reasons[over["residual"] | over["distance"]] = "unlike the training data"
-        suspects = np.flatnonzero(over["shift"])
+        reasons[over["residual"] | over["distance"]] = UNLIKE
+        suspects = np.flatnonzero(over["shift"] | ((reasons == UNLIKE) & (sizes["shift"] > 1)))
         if len(suspects):
             match = self.match_by_lag(spectra.take(suspects))
             reasons[suspects] = [
                 f"axis shifted by about {lag:+.0f} cm-1"
                 if correlation >= self.limits["match"]
-                else "unlike the training data"
+                else UNLIKE
                 for lag, correlation in zip(LAGS[match.argmax(1)], match.max(1), strict=True)
             ]
         noise = _noise_share(spectra.intensity) > self.limits["noise"]

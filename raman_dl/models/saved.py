@@ -17,7 +17,7 @@ from raman_dl.io.atomic import atomic_path, read_json, write_json
 from raman_dl.io.names import unify_names
 from raman_dl.models.base import Classifier, Model
 from raman_dl.models.calibration import Calibration, Rule
-from raman_dl.models.novelty import LAGS, Novelty
+from raman_dl.models.novelty import LAGS, UNLIKE, Novelty
 from raman_dl.models.registry import MANIFEST, load_model, save_model
 from raman_dl.preprocess import Pipeline, interpolate
 from raman_dl.preprocess.quality import quality_flags
@@ -146,11 +146,18 @@ class SavedModel:
         if len(rows := np.flatnonzero(flags == "")):
             prepared = self.pipeline(placed.take(rows))
             if self.novelty is not None:
-                flags[rows] = self.novelty.reasons(prepared)
+                reasons = pd.Series(self.novelty.reasons(prepared))
+                if model.judges_specimens:  # one unusual pixel may be the very sign looked for
+                    unusual = (reasons != "").groupby(prepared.column("specimen")).transform("mean")
+                    reasons = reasons.replace("", UNLIKE).where(unusual >= 0.5, "")
+                flags[rows] = reasons
             if (known := flags[rows] == "").any():
                 accepted = prepared.take(known)
                 raw[rows[known]] = model.predict(accepted)
                 details = model.details(accepted).set_axis(rows[known])
+        if "refusal" in details:
+            refusals = details.pop("refusal").loc[lambda text: text != ""]
+            raw[refusals.index], flags[refusals.index] = np.nan, refusals
         return raw, details.reindex(range(len(block))), flags
 
     def _on_axis(self, spectra: Spectra, shift: float = 0.0, slack: float = 0.0) -> Spectra:

@@ -9,7 +9,10 @@ from raman_dl.nets.pooling import pool_softplus_dropout
 
 START_SPREAD = 2.0
 """The pre-activation spread that filters start with: wide enough for softplus to bend."""
-DENSE_LR_SHARE = 0.2
+START_OUTPUT = 0.02
+"""Scales the last layer at the start, so that no steps go on undoing confident random calls."""
+FULL_RATE_INPUTS = 1000
+"""Adam moves all of a unit's weights at once, so a dense layer with more inputs learns slower."""
 
 
 class SoftplusBlock(nn.Module):
@@ -96,9 +99,11 @@ class CNN1D(nn.Module):
         x = batch.unsqueeze(2)
         for block in self.blocks:
             x = block.initialise(x)  # type: ignore[operator]
+        self.output.weight.data *= START_OUTPUT
 
     def parameter_groups(self, lr: float) -> list[dict]:
+        dense_lr = lr * min(1, FULL_RATE_INPUTS / self.dense.in_features)
         return [
             {"params": [*self.blocks.parameters(), *self.output.parameters()], "lr": lr},
-            {"params": list(self.dense.parameters()), "lr": lr * DENSE_LR_SHARE},
+            {"params": list(self.dense.parameters()), "lr": dense_lr},
         ]

@@ -1,25 +1,41 @@
 """Running a trained network, without Lightning."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from raman_dl.spectra import Spectra
 
-CPU_BATCH_VALUES = 2**13
+CPU_BATCH_VALUES = 2**15
 """Input values in a batch on the CPU: few enough that its activations stay in the cache."""
+GPU_BATCH_ROWS = 1024
 
 
-@torch.inference_mode()
 def run_network(network: nn.Module, spectra: Spectra) -> np.ndarray:
     """(n, outputs) in evaluation mode and float32, on the device where the network is."""
     device, training = next(network.parameters()).device, network.training
-    rows = max(16, CPU_BATCH_VALUES // len(spectra.wavenumber)) if device.type == "cpu" else 1024
-    network.eval()
+    on_cpu, threads = device.type == "cpu", torch.get_num_threads()
+    rows = max(8, CPU_BATCH_VALUES // len(spectra.wavenumber)) if on_cpu else GPU_BATCH_ROWS
+
+    def forward(batch: Tensor) -> Tensor:
+        with torch.inference_mode(), torch.autocast(device.type, enabled=False):
+            return network(batch)
+
+    # Whole batches side by side keep the cores busier than threads inside each small operation,
+    # and the sums then do not depend on the number of cores.
+    pool = ThreadPoolExecutor(
+        threads if on_cpu else 1, initializer=torch.set_num_threads, initargs=(1,)
+    )
     outputs = []
-    with torch.autocast(device.type, enabled=False):
+    network.eval()
+    try:
         for block in spectra.blocks():
             batches = torch.tensor(block.intensity, device=device).split(rows)
-            outputs.append(torch.cat([network(batch) for batch in batches]).cpu())
-    network.train(training)
+            outputs.append(torch.cat(list(pool.map(forward, batches))).cpu())
+    finally:
+        pool.shutdown()
+        torch.set_num_threads(threads)
+        network.train(training)
     return torch.cat(outputs).double().numpy()

@@ -43,7 +43,7 @@ LINES: dict[str, dict[float, float]] = {
 
 
 def simulate_cell_lines(
-    lines: Sequence[str] = tuple(LINES), drops: int = 10, each: int = 40, seed: int = 0
+    lines: Sequence[str] = tuple(LINES), drops: int = 10, each: int = 24, seed: int = 0
 ) -> Spectra:
     """``drops`` dried drops of each line's DNA, with ``each`` map points in a drop."""
     if unknown := set(lines) - set(LINES):

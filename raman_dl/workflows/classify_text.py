@@ -26,15 +26,15 @@ def with_interval(score: Mapping[str, float | None]) -> str:
 
 def summary(metrics: Metrics) -> str:
     """The result in a sentence."""
-    own, pooled = (metrics[unit]["balanced_accuracy"] for unit in ("spectrum", "specimen"))
+    scores = {unit: metrics[unit]["balanced_accuracy"] for unit in units(metrics)}
+    found = " and ".join(f"{with_interval(score)} per {unit}" for unit, score in scores.items())
     chance = 1 / len(metrics["classes"])
     where = "held-out groups" if metrics["held_out_by_group"] else "randomly held-out spectra"
-    specimens = f" and {with_interval(pooled)} per specimen" if _has_specimens(metrics) else ""
-    verdict = ", and this result cannot be told from it" if own["low"] <= chance else ""
+    doubtful = next(iter(scores.values()))["low"] <= chance
     return (
-        f"On {'simulated, ' if metrics['simulated'] else ''}{where}, {metrics['name']} has a "
-        f"balanced accuracy of {with_interval(own)} per spectrum{specimens}. Chance is "
-        f"{chance:.2f}{verdict}."
+        f"On {'simulated, ' * metrics['simulated']}{where}, {metrics['name']} has a balanced "
+        f"accuracy of {found}. Chance is {chance:.2f}"
+        f"{', and this result cannot be told from it' if doubtful else ''}."
     )
 
 
@@ -60,7 +60,11 @@ def class_table(metrics: Metrics) -> pd.DataFrame:
 
 
 def units(metrics: Metrics) -> tuple[str, ...]:
-    return ("spectrum", "specimen") if _has_specimens(metrics) else ("spectrum",)
+    """The units whose scores are worth showing: one, where the other only repeats it."""
+    if metrics["judges_specimens"]:
+        return ("specimen",)
+    several = metrics["specimen"]["count"] < metrics["spectrum"]["count"]
+    return ("spectrum", "specimen") if several else ("spectrum",)
 
 
 def alerts(metrics: Metrics) -> list[str]:
@@ -97,7 +101,3 @@ def cautions(metrics: Metrics, others: Sequence[str]) -> list[str]:
         found.append("No fold holds two classes, so there is no AUC: pooling folds would bias it.")
     found.append("The intervals resample groups. They leave out the variation from retraining.")
     return list(dict.fromkeys(found))
-
-
-def _has_specimens(metrics: Metrics) -> bool:
-    return metrics["specimen"]["count"] < metrics["spectrum"]["count"]

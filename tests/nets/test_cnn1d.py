@@ -37,6 +37,7 @@ def test_outputs_and_gradients_equal_the_stock_layers(points, options):
     torch.manual_seed(0)
     net, x = CNN1D(points, 3, **options).eval(), torch.randn(5, points, requires_grad=True)
     net.initialise(x.detach())
+    nn.init.normal_(net.output.weight, std=0.3)
     for block in net.blocks:
         nn.init.normal_(block.bias)
     ours, stock, probe = net(x), stock_twin(net, x), torch.randn(5, 3)
