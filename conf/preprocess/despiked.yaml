@@ -1,5 +1,6 @@
-# For model=auto, which tries its own baselines and so needs the background left in.
-steps:
-  - {step: despike}
-  - {step: snv}
+# Cosmic rays removed, and nothing else.
+defaults: [default, _self_]
+
+baseline: null
+scale: null
 outliers: none

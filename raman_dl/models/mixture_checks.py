@@ -16,7 +16,7 @@ SEARCH = 6.0
 """cm-1 of drift that the checks allow for."""
 SMOOTHING = 13
 TOLERATED_MISFIT = 0.005
-"""Of the bands' RMS. It counts as noise, so that a flawless spectrum is not flagged for a trifle."""
+"""Of the bands' RMS. It counts as noise, so that a noiseless spectrum is not always flagged."""
 LEAST_LIMITS = {"residual": 1.5, "detection": 5.0}
 SIMULATED = 512
 

@@ -39,11 +39,13 @@ class Unmixer(Model):
     parallel: ClassVar[Parallel] = "serial"
 
     def check(self, spectra: Spectra) -> None:
-        self._check(References.from_spectra(spectra))
+        references = References.from_spectra(spectra)
+        references.require_bands()
+        self._check(references)
 
     def fit(self, spectra: Spectra, context: FitContext | None = None) -> Self:
+        self.check(spectra)
         run, references = context or FitContext(), References.from_spectra(spectra)
-        self._check(references)
         self._adopt(references)
         self.limits_ = self.checks_.limits(references, run.seed)
         self.curves_: dict[str, Langmuir] = {}
@@ -93,8 +95,10 @@ class Unmixer(Model):
             signal = table["amount"] * table[f"fraction_{name}"]
             each = pd.DataFrame({"concentration": levels, "signal": signal}).dropna()
             if "group" in series.meta:
-                keys = [series.meta["group"], each["concentration"]]
-                each = each.groupby(keys, dropna=False).mean().dropna().reset_index(drop=True)
+                samples = each.join(series.meta["group"]).groupby(
+                    ["group", "concentration"], dropna=False
+                )
+                each = samples.mean().reset_index("concentration")
             curves[name] = Langmuir.fit(each["concentration"].to_numpy(), each["signal"].to_numpy())
             if curves[name].smax <= 0:
                 raise RamanError(

@@ -264,7 +264,7 @@ RECIPES = {"paper": PaperSimulator, "instrument": InstrumentSimulator}
 
 
 def make_simulator(references: References, options: Mapping[str, Any] | None = None) -> Simulator:
-    """``recipe`` is ``paper`` (the default) or ``instrument``; the rest are that class's options."""
+    """``recipe`` is ``paper`` (the default) or ``instrument``; the rest are its options."""
     rest = dict(options or {})
     recipe = rest.pop("recipe", "paper")
     if recipe not in RECIPES:

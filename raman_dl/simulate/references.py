@@ -38,7 +38,7 @@ class References:
     @classmethod
     def from_spectra(cls, spectra: Spectra) -> References:
         """``label`` names each spectrum's component, or is ``blank``."""
-        labels, values = _labels(spectra), spectra.intensity
+        labels, values = component_labels(spectra), spectra.intensity
         names = sorted(set(labels) - {BLANK})
         if not 2 <= len(names) <= MOST_COMPONENTS:
             raise RamanError(
@@ -53,9 +53,7 @@ class References:
         blanks = _without_spikes(values[labels == BLANK])
         blank = blanks.mean(axis=0) if len(blanks) else 0
         replicates = [_without_spikes(values[labels == name]) - blank for name in names]
-        references = cls(spectra.wavenumber, names, replicates, blanks)
-        references._require_bands()
-        return references
+        return cls(spectra.wavenumber, names, replicates, blanks)
 
     @cached_property
     def means(self) -> np.ndarray:
@@ -110,7 +108,8 @@ class References:
                 )
         return found
 
-    def _require_bands(self) -> None:
+    def require_bands(self) -> None:
+        """Refuse a reference that could not be told from a background."""
         window = max(41, int(80 / np.median(np.diff(self.wavenumber))) | 1)
         smooth = moving_mean(torch.tensor(self.means), 5)
         heights = (smooth - opening(smooth, window)).amax(dim=1).numpy()
@@ -141,7 +140,7 @@ def hold_out(spectra: Spectra, fold: int, folds: int) -> tuple[Spectra, Spectra]
     Replicates that share a ``group`` stay together, as do neighbours in the file, which are the
     most alike. A component with a single replicate is in both parts.
     """
-    labels = _labels(spectra)
+    labels = component_labels(spectra)
     training, held = np.ones(len(spectra), bool), np.zeros(len(spectra), bool)
     for name in set(labels):
         rows = np.flatnonzero(labels == name)
@@ -154,7 +153,7 @@ def hold_out(spectra: Spectra, fold: int, folds: int) -> tuple[Spectra, Spectra]
     return spectra.take(training), spectra.take(held)
 
 
-def _labels(spectra: Spectra) -> np.ndarray:
+def component_labels(spectra: Spectra) -> np.ndarray:
     labels = pd.Series(spectra.column("label")).astype("str").fillna("").str.strip()
     if (labels == "").any():
         raise RamanError(

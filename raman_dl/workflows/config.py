@@ -23,7 +23,9 @@ from omegaconf.errors import OmegaConfBaseException
 from raman_dl.errors import RamanError
 
 CONFIG_MODULE = "raman_dl.conf"
-PATH_KEY = re.compile(r"(^|\.)(output_dir|path|references|measured|sheet|marker|pretrained)$")
+PATH_KEY = re.compile(
+    r"(^|\.)(output_dir|path|references|measured|calibration|clinical|sheet|marker|pretrained)$"
+)
 """Options that hold a path. They are made absolute, and need no quotes for Hydra."""
 OPEN_GROUPS = ("trainer.", "data.read.", "model.net.")
 """Groups that pass on any option given, with no leading plus."""

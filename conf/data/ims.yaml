@@ -1,0 +1,9 @@
+# The miRNA paper's four SERS probes. Simulated unless data.references names your own.
+defaults: [mixtures, _self_]
+
+regions:
+  clinical: [252.7, 853.9]
+simulate:
+  _target_: raman_dl.simulate.ims.simulate_ims
+  replicates: 5
+  seed: 0

@@ -1,0 +1,29 @@
+# @package _global_
+# The miRNA paper's CNN.
+defaults:
+  - /simulation: paper
+  - override /data: ims
+  - override /preprocess: despiked
+
+workflow: raman_dl.workflows.unmix.unmix
+
+model:
+  _target_: raman_dl.models.network_unmixers.ConvolutionalUnmixer
+  filters: [16, 32, 64, 128]
+  kernel: 24
+  dense: 700
+  dropout: 0.1
+  lr: 1.0e-3
+  batch_size: 32
+  steps: 10  # batches in an epoch
+  patience: 15
+  samples: null  # fresh mixtures for each batch, or the size of one fixed set
+  simulation: ${simulation}
+  trainer: ${trainer}
+  logger: ${logger}
+
+search:
+  model.lr: {low: 2.0e-4, high: 3.0e-3, log: true}
+  model.kernel: {choices: [8, 16, 24]}
+  model.dense: {choices: [100, 300, 700]}
+  model.dropout: {low: 0.0, high: 0.3}

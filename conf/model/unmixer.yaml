@@ -1,0 +1,25 @@
+# @package _global_
+# Least-squares fits under several backgrounds, weighed by a small network. The one to start with.
+defaults:
+  - /simulation: instrument
+  - override /data: ims
+  - override /preprocess: none
+
+workflow: raman_dl.workflows.unmix.unmix
+
+model:
+  _target_: raman_dl.models.network_unmixers.BlendingUnmixer
+  width: 64
+  doubt: 0.015  # the error that training charges for using a background at all
+  lr: 1.0e-2
+  batch_size: 128
+  steps: 10  # batches in an epoch
+  patience: 15
+  samples: null  # fresh mixtures for each batch, or the size of one fixed set
+  simulation: ${simulation}
+  trainer: ${trainer}
+  logger: ${logger}
+
+search:
+  model.lr: {low: 2.0e-3, high: 3.0e-2, log: true}
+  model.width: {choices: [32, 64, 128]}

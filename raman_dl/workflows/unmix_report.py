@@ -1,0 +1,242 @@
+"""The words, tables and figures of an unmixing run."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from raman_dl.charts import WAVENUMBER, Chart
+from raman_dl.evaluate.unmixing import DECOMPOSITION, MEAN, MODEL, PLAIN, Assessment, reconstruction
+from raman_dl.models.mixture_checks import NOT_DETECTED, UNKNOWN
+from raman_dl.models.unmixing import Unmixer
+from raman_dl.report.draw import Plate
+from raman_dl.report.langmuir import langmuir_plate
+from raman_dl.report.maps import map_plate, spectra_plate
+from raman_dl.report.page import Report, Section, write_report
+from raman_dl.simulate.filters import PaperProcessing
+from raman_dl.spectra import Spectra
+
+Metrics = Mapping[str, Any]
+BASELINES = {
+    PLAIN: "Least squares",
+    DECOMPOSITION: "Least squares, cubic and shift",
+    MEAN: "Guess the mean",
+}
+MOST_PLOTTED = 1000
+CAUTIONS = (
+    "Fractions are shares on the references' own scale: each reference, as it was measured, counts "
+    "as 1. They are concentrations only as far as the signal is linear in concentration.",
+    "RMSE_spectrum has a floor set by the noise, and a fit that follows the noise lowers it. Use "
+    "it to check a fit, not to rank models.",
+    "Intervals are 95%, and resample groups, or spectra where there is no group column. They leave "
+    "out the variation between one set of references and the next.",
+)
+
+
+def shown(score: Mapping[str, float | None], bare: bool = False) -> str:
+    if pd.isna(score["value"]):
+        return "n/a"
+    return f"{score['value']:.4f}" + (
+        "" if bare else f" ({score['low']:.4f} to {score['high']:.4f})"
+    )
+
+
+def summary(metrics: Metrics) -> str:
+    """The result in a sentence or two."""
+    measured = metrics["measured"]
+    known = measured is not None and not pd.isna(measured["rmse_label"]["value"])
+    scores = measured if known else metrics["validation"]
+    plain, mean = (shown(scores["baselines"][x]["rmse_label"], bare=True) for x in (PLAIN, MEAN))
+    real = known and not metrics["simulated"]
+    text = (
+        f"On {scores['spectra']} {'measured' if real else 'simulated'} mixtures, the RMSE of "
+        f"{metrics['name']}'s fractions is {shown(scores['rmse_label'])}, against {plain} for "
+        f"least squares and {mean} for guessing the mean."
+    )
+    if measured is not None and not known:
+        text += f" It unmixed {measured['spectra']} spectra of unknown composition."
+    return text if real else f"{text} A simulated score is no evidence about real samples."
+
+
+def alerts(metrics: Metrics) -> list[str]:
+    found, scores = [], metrics["measured"] or metrics["validation"]
+    for flag, count in scores["flagged"].items() if metrics["measured"] else ():
+        if count > 0.05 * scores["spectra"]:
+            found.append(f'{count} of {scores["spectra"]} spectra are flagged "{flag}".')
+    own = scores["rmse_label"]
+    best = min(BASELINES, key=lambda name: scores["baselines"][name]["rmse_label"]["value"])
+    if scores["baselines"][best]["rmse_label"]["high"] < own["low"]:
+        rival = shown(scores["baselines"][best]["rmse_label"], bare=True)
+        found.append(
+            f'The baseline "{BASELINES[best]}" does better than this model here ({rival}).'
+        )
+    return found
+
+
+def score_table(name: str, scores: Metrics) -> pd.DataFrame:
+    """The model and its baselines. Without true fractions there is only RMSE_spectrum."""
+    methods = {name: scores} | {title: scores["baselines"][key] for key, title in BASELINES.items()}
+    columns = {"Method": list(methods)}
+    for key, title in (("rmse_label", "RMSE_label"), ("rmse_spectrum", "RMSE_spectrum")):
+        if not pd.isna(scores[key]["value"]):
+            columns[title] = [shown(each[key], key != "rmse_label") for each in methods.values()]
+            for side in ("high", "low"):
+                cells = [shown(each[f"{key}_{side}_snr"], bare=True) for each in methods.values()]
+                columns[f"{title[5:].title()}, {side} S/N"] = cells
+    return pd.DataFrame(columns)
+
+
+def report_run(
+    folder: Path,
+    metrics: Metrics,
+    model: Unmixer,
+    simulated: Assessment,
+    measured: Assessment | None,
+    prepared: Spectra | None,
+    calibration: pd.DataFrame | None,
+    history: Sequence[Mapping[str, float]],
+) -> Path:
+    sections = []
+    if measured is not None and prepared is not None:
+        sections.append(_measured(metrics, model, measured, prepared))
+    sections.append(_validation(metrics, simulated, history))
+    if calibration is not None:
+        sections.append(_calibration(model, calibration))
+    sections.append(_references(metrics, model))
+    cautions = [*metrics["cautions"], *CAUTIONS]
+    title, marked = f"Unmixing with {metrics['name']}", metrics["simulated"]
+    report = Report(title, summary(metrics), sections, metrics["alerts"], cautions, marked)
+    return write_report(folder, report)
+
+
+def _measured(metrics: Metrics, model: Unmixer, found: Assessment, prepared: Spectra) -> Section:
+    scores, table = metrics["measured"], found.table
+    counts = [scores["flagged"].get(flag, 0) for flag in (NOT_DETECTED, UNKNOWN)]
+    text = [
+        f"These {len(table)} spectra had no part in training. {scores['high_snr']} have high S/N, "
+        f"above {scores['snr_cut']:.3g}. Flagged spectra count in every score.",
+        f'{counts[0]} are flagged "{NOT_DETECTED}": their bands are too weak to tell from a blank. '
+        f'{counts[1]} are flagged "{UNKNOWN}": their smoothed residual is over '
+        f"{metrics['limits']['residual']:.2f} times what their own noise would leave.",
+    ]
+    fractions = pd.DataFrame(found.fractions[MODEL], columns=model.outputs_)
+    components = pd.DataFrame(
+        {
+            "Mean fraction": fractions.mean(),
+            "RMSE": scores["rmse_by_component"],
+            "Bias": scores["bias_by_component"],
+        },
+        dtype=float,
+    )
+    components = components.dropna(axis=1, how="all").round(4).reset_index(names="Component")
+    tables = {"Scores": score_table(metrics["name"], scores), "By component": components}
+    figures: list[Chart | Plate] = [
+        *(_against_truth(found, MODEL, "predicted_vs_true", metrics["name"])),
+        *(_against_truth(found, PLAIN, "least_squares_vs_true", BASELINES[PLAIN])),
+        _reconstructions(model, found, prepared),
+    ]
+    if {"x", "y"} <= set(table):
+        maps = fractions.mul(table["flag"] != NOT_DETECTED, axis=0)
+        maps = pd.concat([maps, table[["residual"]].add_suffix(" over noise")], axis=1)
+        caption = "Each component's fraction, set to 0 where nothing is detected, and the residual."
+        figures.append(map_plate("abundance_maps", table, maps, caption))
+    title = "Test mixtures (simulated)" if prepared.simulated else "Measured mixtures"
+    return Section(title, text, tables, figures)
+
+
+def _validation(
+    metrics: Metrics, found: Assessment, history: Sequence[Mapping[str, float]]
+) -> Section:
+    scores = metrics["validation"]
+    alone = [name for name, count in metrics["data"]["replicates"].items() if count == 1]
+    origin = "the replicates that trained the model, with other random numbers"
+    if metrics["held_out_replicates"]:
+        origin = "replicates held out of a separate fit"
+        origin += f" (but for {', '.join(alone)}, with a single one)" if alone else ""
+    text = (
+        f"{scores['spectra']} mixtures simulated from {origin}. They share the simulation's "
+        "assumptions, so they serve for tuning and say little about measured spectra."
+    )
+    figures = _against_truth(found, MODEL, "validation_vs_true", f"{metrics['name']}, simulated")
+    if epochs := [figures for figures in history if "val_rmse" in figures]:
+        curve = pd.DataFrame(
+            [(x["epoch"], x["val_rmse"]) for x in epochs], columns=["Epoch", "RMSE"]
+        )
+        caption = "The final fit, on a fixed set of mixtures simulated from its own replicates."
+        figures.append(
+            Chart(
+                "learning_curve", "Learning curve", "line", curve, "Epoch", "RMSE", caption=caption
+            )
+        )
+    tables = {"Scores on simulated mixtures": score_table(metrics["name"], scores)}
+    return Section("Validation on simulated mixtures", [text], tables, figures)
+
+
+def _calibration(model: Unmixer, points: pd.DataFrame) -> Section:
+    titles = {"kd": "Kd", "kd_error": "Its standard error", "s0": "S0", "smax": "Smax", "r2": "R²"}
+    table = pd.DataFrame({name: vars(curve) for name, curve in model.curves_.items()}).T
+    table = table[list(titles)].rename(columns=titles).reset_index(names="Component")
+    text = (
+        "S = S0 + Smax c / (Kd + c), where S is fraction times amount and c is in the series' own "
+        "unit. Samples need the series' exposure. No concentration is given above its range."
+    )
+    return Section(
+        "Calibration", [text], {"Langmuir fits": table}, [langmuir_plate(model.curves_, points)]
+    )
+
+
+def _references(metrics: Metrics, model: Unmixer) -> Section:
+    references = model.references_
+    table = pd.DataFrame(
+        {
+            "Component": references.names,
+            "Replicates": metrics["data"]["replicates"].values(),
+            "Tallest band": references.heights.astype(float),
+            "Noise variance at height 1": np.mean(references.noise**2) / references.heights**2.0,
+        }
+    )
+    means = pd.DataFrame(references.means.T, references.wavenumber, references.names)
+    long = means.stack().rename_axis([WAVENUMBER, "Component"]).reset_index(name="Intensity")
+    title = "Mean references" + ", less the blank" * bool(len(references.blanks))
+    chart = Chart("references", title, "line", long, WAVENUMBER, "Intensity", "Component")
+    text = (
+        "A fraction times its component's tallest band is the paper's signal fraction, once they "
+        "sum to 1. The paper's simulation should span the noise variance found here."
+    )
+    return Section("References", [text], {"References": table}, [chart])
+
+
+def _against_truth(found: Assessment, method: str, name: str, title: str) -> list[Chart]:
+    rows = slice(None, None, len(found.truth) // MOST_PLOTTED + 1)
+    predicted = pd.DataFrame(found.fractions[method], columns=found.truth.columns)
+    both = {
+        "True fraction": found.truth[rows].stack(),
+        "Predicted fraction": predicted[rows].stack(),
+    }
+    table = pd.DataFrame(both).dropna().rename_axis(["row", "Component"]).reset_index()
+    chart = Chart(name, title, "scatter", table, *both, "Component", diagonal=True)  # type: ignore[arg-type,misc]
+    return [chart] if len(table) else []
+
+
+def _reconstructions(model: Unmixer, found: Assessment, prepared: Spectra) -> Plate:
+    """The spectra that the model's fractions reproduce best, typically and worst."""
+    references, order = model.references_, np.argsort(found.misfit[MODEL])
+    chosen = {"Best": order[0], "Median": order[len(order) // 2], "Worst": order[-1]}
+    _, evidence = next(model.evidence(prepared.take(list(chosen.values()))))
+    seen, panels = PaperProcessing(references.blank)(torch.tensor(evidence.cleaned)).numpy(), {}
+    for spectrum, (rank, row) in zip(seen, chosen.items(), strict=True):
+        own, plain = (
+            reconstruction(references, found.fractions[x][[row]])[0] for x in (MODEL, PLAIN)
+        )
+        title = f"{rank}: row {row}, RMSE_spectrum {found.misfit[MODEL][row] ** 0.5:.3f}"
+        panels[f"{title}. {found.table['flag'][row]}".rstrip(". ")] = {
+            "Spectrum": spectrum,
+            "Reconstruction": own,
+            "Residual - 0.25": spectrum - own - 0.25,
+            "Least squares' residual - 0.5": spectrum - plain - 0.5,
+        }
+    caption = "After the paper's smoothing, background removal and scaling. No shift is corrected."
+    return spectra_plate("reconstructions", references.wavenumber, panels, caption)
