@@ -20,6 +20,7 @@ FINAL_PASSES = 3
 """Iterations over all of a large map, after those on its sample."""
 
 _SAME_FIT = 1.02  # residuals within this factor cannot tell two solutions apart
+_STRONG = 5  # times the last singular value inspected, which stands for the noise
 _MOSTLY_NEGATIVE, _PARTLY_NEGATIVE = 0.25, 0.02  # shares of the sum of squares
 
 
@@ -194,7 +195,8 @@ def _known_spectra(
             f"Among the fixed spectra ({listing(names)}), one is zero or a mixture of the others, "
             "so its abundance has no single value. Leave it out."
         )
-    return known, [f"fixed_{name}" if name.startswith("component_") else name for name in names]
+    ours = ("component_", "wavenumber")
+    return known, [f"fixed_{name}" if name.startswith(ours) else name for name in names]
 
 
 def _count(
@@ -254,6 +256,13 @@ def _cautions(result: Resolution, rows: MapRows, options: McrOptions, free: int)
             f"All {clear.sum()} singular vectors passed the S/N test, so the count is unreliable: "
             "the spectra are too few, or were smoothed or interpolated. Use raw pixels, or set the "
             "number of components."
+        )
+    values = result.singular.values
+    noise = values[-1] if len(values) >= min(INSPECTED, len(result.abundances) - rows.blank) else 0
+    if options.components is None and (strong := (values[~clear] > _STRONG * noise).sum()):
+        yield (
+            f"{strong} strong singular vector(s) failed the S/N test, as very sharp bands or "
+            "cosmic rays can cause. Try more components, or a narrower S/N window."
         )
     fixed_shares = zip(result.names[: result.fixed], result.shares, strict=False)
     if absent := [name for name, share in fixed_shares if share < 1e-3]:

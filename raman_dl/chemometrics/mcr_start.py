@@ -107,12 +107,20 @@ def _peel_matrix(axis: np.ndarray, pure: np.ndarray, smoothed: np.ndarray) -> No
     Such tissue has bands, but also a pedestal that shows how much of it there is. A subtraction
     counts only if it leaves bands on a flat baseline: otherwise it has merely dug holes.
     """
-    pedestals = pedestal_share(axis, pure @ smoothed)
+    pedestals, freed = pedestal_share(axis, pure @ smoothed), np.zeros(len(pure), dtype=bool)
     for target in np.argsort(pedestals):
-        others = (pedestals > ON_PEDESTAL) & (np.arange(len(pure)) != target)
-        if pedestals[target] > _BARE and others.any():
-            amounts = fit_under(pure[others] @ smoothed, pure[target] @ smoothed)
-            peeled = pure[target] - amounts @ pure[others]
-            left = pedestal_share(axis, peeled[None] @ smoothed)[0]
-            if left < _BARE:
-                pure[target], pedestals[target] = peeled, left
+        others = np.flatnonzero((pedestals > ON_PEDESTAL) & (np.arange(len(pure)) != target))
+        if pedestals[target] <= _BARE or not len(others):
+            continue
+        if freed.any():  # two pixels of one patch must not both be peeled down to that patch
+            amounts = nnls(np.vstack([pure[freed], pure[others]]), pure[[target]])[0]
+            pure[target] -= amounts[: freed.sum()] @ pure[freed]
+            pedestals[target] = pedestal_share(axis, pure[[target]] @ smoothed)[0]
+        # Together the others can also eat into the bands, so each is tried alone as well.
+        donors = [pure[others], *pure[others, None]]
+        spectrum = pure[target] @ smoothed
+        peeled = pure[target] - [fit_under(donor @ smoothed, spectrum) @ donor for donor in donors]
+        left = pedestal_share(axis, peeled @ smoothed)
+        if left.min() < _BARE:
+            pure[target], pedestals[target] = peeled[left.argmin()], left.min()
+            freed[target] = True

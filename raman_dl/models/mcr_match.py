@@ -190,6 +190,9 @@ class MarkerClassifier(Classifier):
             raise RamanError("mcr_match needs the marker's spectrum. Add model.marker=FILE.")
         library = named_library(source)
         marker = choose_marker(library, name, "model.marker_name=NAME")
+        known = asdict(McrOptions())
+        if unknown := set(self.mcr or ()) - set(known):
+            raise RamanError(f"mcr has no option {listing(unknown)}. Choose from {listing(known)}.")
         options = McrOptions(**(self.mcr or {}))
         search = MarkerSearch(library, marker, self.region, self.baseline, options)
         search.matcher(spectra.wavenumber)

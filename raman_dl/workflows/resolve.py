@@ -185,7 +185,7 @@ def _fill(folder: Path, resolved: ResolvedMap) -> None:
     write(folder / "residuals.h5", _residuals(resolved))
 
     spectra = pd.DataFrame(result.spectra.T, columns=result.names)
-    spectra.insert(0, "wavenumber", result.wavenumber, allow_duplicates=True)
+    spectra.insert(0, "wavenumber", result.wavenumber)
     write_table(folder / "components.csv", marked(spectra, simulated, False))
     write_table(folder / "abundances.csv", marked(resolved.abundance_table(), simulated, False))
     if resolved.matches is not None:
