@@ -11,6 +11,8 @@ model:
   augment: ${augment}
   trainer: ${trainer}
   logger: ${logger}
+  pretrained: null  # a run whose network is fine-tuned
+  reused_ids: false  # group ids that it has seen name other patients here
 
 search:
   model.lr: {low: 2.0e-4, high: 1.0e-2, log: true}

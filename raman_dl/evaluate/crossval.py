@@ -48,11 +48,12 @@ def cross_validate(
         folder: gets a subfolder for each fold. One that is there already is read, not refitted.
     """
     tasks: list = [partial(fit_fold, model, spectra, fold, seed, folder) for fold in folds]
+    parallel = "serial" if spectra.on_disk else model.parallel  # memory is what is scarce then
     if refit_rows is None:
-        return run_tasks(tasks, model.parallel, progress), None
+        return run_tasks(tasks, parallel, progress), None
     # The largest fit goes first, so that no core waits for it at the end.
     refit = partial(_refit, model, spectra, refit_rows, seed)
-    final, *results = run_tasks([refit, *tasks], model.parallel, progress)
+    final, *results = run_tasks([refit, *tasks], parallel, progress)
     return results, final
 
 

@@ -27,7 +27,8 @@ class StoredRows:
     def read(self, rows: np.ndarray) -> np.ndarray:
         order = np.argsort(rows, kind="stable")
         ascending = rows[order]
-        with h5py.File(self.path, "r") as file:
+        # A chunk cache would only add a copy: no chunk is asked for twice in a row.
+        with h5py.File(self.path, "r", rdcc_nbytes=0) as file:
             stored, axis = file["intensity"], file["wavenumber"][:]
             values = np.empty((len(rows), len(axis)), dtype=np.float32)
             # Nearby rows are read as one slab: h5py's own row selection is many times slower.
@@ -35,7 +36,9 @@ class StoredRows:
             breaks = np.flatnonzero((np.diff(ascending) > 32) | (np.diff(slab) > 0)) + 1
             for run in np.split(np.arange(len(rows)), breaks) if len(rows) else []:
                 first, last = ascending[run[0]], ascending[run[-1]]
-                values[order[run]] = stored[first : last + 1][ascending[run] - first]
+                slab_rows = stored[first : last + 1]
+                whole = (np.diff(ascending[run]) == 1).all()
+                values[order[run]] = slab_rows if whole else slab_rows[ascending[run] - first]
         require_finite(values, axis, rows)
         return values
 

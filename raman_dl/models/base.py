@@ -53,6 +53,9 @@ class Model(ABC):
     parallel: ClassVar[Parallel] = "threads"
     """How folds run side by side. Fits that use global random state need processes."""
 
+    streams: ClassVar[bool] = False
+    """Whether a fit reads data on disk again and again, in pieces."""
+
     outputs_: list[str]
     """The class or component names, in the order of ``predict``'s columns."""
 

@@ -88,8 +88,9 @@ class Novelty:
                 else UNLIKE
                 for lag, correlation in zip(LAGS[match.argmax(1)], match.max(1), strict=True)
             ]
-        noise = _noise_share(spectra.intensity) > self.limits["noise"]
-        reasons[noise & (reasons != "")] = "blank or noise"
+        refused = np.flatnonzero(reasons != "")
+        noise = _noise_share(spectra.intensity[refused]) > self.limits["noise"]
+        reasons[refused[noise]] = "blank or noise"
         return reasons
 
     def _detail(self, values: np.ndarray) -> np.ndarray:
@@ -103,9 +104,10 @@ class Novelty:
 
 def _shapes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Centred, unit-length spectra, and the log of the length that they had."""
-    centred = values - values.mean(axis=1, keepdims=True, dtype=np.float64)
-    length = np.maximum(np.linalg.norm(centred, axis=1), 1e-300)
-    return (centred / length[:, None]).astype(np.float32), np.log(length)
+    centred = values - values.mean(axis=1, keepdims=True, dtype=np.float64).astype(values.dtype)
+    length = np.sqrt(np.einsum("ij,ij->i", centred, centred, dtype=np.float64)).clip(1e-30)
+    centred /= length[:, None].astype(centred.dtype)
+    return centred.astype(np.float32, copy=False), np.log(length)
 
 
 def _noise_share(values: np.ndarray) -> np.ndarray:

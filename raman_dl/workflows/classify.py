@@ -28,12 +28,15 @@ from raman_dl.splits import Fold, make_folds
 from raman_dl.workflows import cohort
 from raman_dl.workflows.classify_report import report_run
 from raman_dl.workflows.classify_text import alerts, cautions, score_table, summary
-from raman_dl.workflows.config import build, plain
+from raman_dl.workflows.config import plain
 from raman_dl.workflows.console import progress_bar, say, show_table
 from raman_dl.workflows.distributed import follow, is_follower
+from raman_dl.workflows.fine_tuning import inherit_preparation
 from raman_dl.workflows.predict import marked
 from raman_dl.workflows.preprocess import build_pipeline
 from raman_dl.workflows.run_folder import SIMULATED_DATA, finish_run, start_run
+from raman_dl.workflows.staging import already_staged, staged
+from raman_dl.workflows.tuning import build_classifier, report_tuning
 
 
 def classify(config: DictConfig, folder: Path) -> dict[str, Any]:
@@ -43,15 +46,16 @@ def classify(config: DictConfig, folder: Path) -> dict[str, Any]:
     source = cohort.read_raw(data, split)
     raw = cohort.selected(source, data, split, preprocess)
     plan = plan_fits(raw, _fold_options(split), preprocess["outliers"])
-    pipeline = _pipeline(data, preprocess)
-    spectra = cohort.preprocessed(raw, pipeline)
+    raw, axis, pipeline = inherit_preparation(config, raw, _pipeline(data, preprocess))
+    spectra = cohort.preprocessed(raw, pipeline, axis)
     classes = sorted(spectra.meta["label"].unique())
     options = Calibration(classes, cohort.positive_class(data, classes), **config.calibration)
-    model = build(config.model)
+    model = build_classifier(config)
     model.check(spectra)
     metrics = _description(config, source, spectra, plan, options)
     if is_follower(config):
-        follow(model, spectra, plan.folds, plan.refit_rows, config.seed, folder / "folds")
+        quick = already_staged(spectra, folder)
+        follow(model, quick, plan.folds, plan.refit_rows, config.seed, folder / "folds")
         return metrics
 
     start_run(folder, config, metrics["data"]["hash"])
@@ -59,10 +63,13 @@ def classify(config: DictConfig, folder: Path) -> dict[str, Any]:
         write(folder / SIMULATED_DATA, source)
     kind = "simulated spectra" if source.simulated else "spectra"
     say(f"{config.name}: {len(spectra)} {kind} in {metrics['data']['groups']} groups")
-    with progress_bar(f"Fitting {len(plan.folds)} folds and the final model") as progress:
+    if workload := model.workload():
+        say(workload)
+    fitting = progress_bar(f"Fitting {len(plan.folds)} folds and the final model")
+    with staged(model, spectra, folder) as quick, fitting as progress:
         results, final = cross_validate(
             model,
-            spectra,
+            quick,
             plan.folds,
             config.seed,
             refit_rows=plan.refit_rows,
@@ -72,22 +79,24 @@ def classify(config: DictConfig, folder: Path) -> dict[str, Any]:
     assert final is not None
     held_out = out_of_fold(results)
     predictions, specimens, scores = _judged(held_out, options)
-    metrics |= scores
+    metrics |= scores | {"judges_specimens": final.judges_specimens}
     if config.audit:
-        metrics["audit"] |= _rerun_checks(config, model, spectra, plan.folds, held_out)
+        with staged(model, spectra, folder) as quick:
+            metrics["audit"] |= _rerun_checks(config, model, quick, plan.folds, held_out)
     metrics["alerts"] = alerts(metrics)
     fit_cautions = [*final.cautions(), *(text for fold in results for text in fold.cautions)]
     metrics["cautions"] = cautions(metrics, [*fit_cautions, *plan.cautions, *spectra.notes])
 
     fitted_on, leaky = spectra.take(plan.refit_rows), not metrics["held_out_by_group"]
     checks = (fit_calibration(options, held_out), fit_novelty(fitted_on), plan.tolerated)
-    saved = SavedModel(final, raw.wavenumber, pipeline, source.simulated, leaky, *checks)
+    saved = SavedModel(final, axis, pipeline, source.simulated, leaky, *checks)
     saved.save(folder / "model")
     flags = pd.Series(plan.flags, index=raw.column("row"))
     predictions["flag"] = predictions["row"].map(flags)
     write_table(folder / "predictions.csv", marked(predictions, source.simulated, leaky))
     write_table(folder / "specimens.csv", marked(specimens, source.simulated, leaky))
     page = report_run(folder, metrics, spectra, predictions, results, final.charts(fitted_on))
+    metrics |= report_tuning(folder, final.trials_, "Inner balanced error")
     metrics = finish_run(folder, metrics | {"seconds": time.perf_counter() - started})
     say(summary(metrics))
     show_table(score_table(metrics))
@@ -156,7 +165,8 @@ def _judged(
         # A lone test set is reported as the model gave it, untouched by any of its labels.
         predictions[options.columns] = held_out[options.columns]
     keys = ["specimen", "group", "label", "fold", "repeat"]
-    specimens = specimen_table(predictions, keys, classes)
+    details = held_out.columns[held_out.columns.get_loc("specimen") + 1 :]
+    specimens = specimen_table(predictions, keys, classes, list(details))
     asked = {name: getattr(options, name) for name in ("level", "sensitivity", "specificity")}
     scores = {
         "spectrum": score(predictions, classes, options.positive),

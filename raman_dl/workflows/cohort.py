@@ -105,24 +105,28 @@ def positive_class(data: Options, classes: Sequence[str]) -> str | None:
     return listed[0] if last in CONTROL_NAMES or last.startswith(("non", "not")) else listed[-1]
 
 
-def preprocessed(spectra: Spectra, pipeline: Pipeline) -> Spectra:
-    """Apply the steps. Data on disk stays there, and is processed whenever it is read."""
-    if not (spectra.on_disk and pipeline.steps):
-        return pipeline(spectra)
-    axis = pipeline(spectra.take([0]).load()).wavenumber
-    source = _ProcessedRows(spectra.replace(meta=spectra.meta[[]]), pipeline)
+def preprocessed(spectra: Spectra, pipeline: Pipeline, axis: np.ndarray | None = None) -> Spectra:
+    """Apply the steps, on ``axis`` if given. Data on disk is processed whenever it is read."""
+    axis = spectra.wavenumber if axis is None else axis
+    if not spectra.on_disk:
+        return pipeline(onto_axis(spectra, axis))
+    if not pipeline.steps and np.array_equal(axis, spectra.wavenumber):
+        return spectra
+    first = preprocessed(spectra.take([0]).load(), pipeline, axis)
+    source = _ProcessedRows(spectra.replace(meta=spectra.meta[[]]), pipeline, axis)
     marks = {"simulated": spectra.simulated, "notes": spectra.notes}
-    return Spectra.from_source(axis, source, spectra.meta, **marks)
+    return Spectra.from_source(first.wavenumber, source, spectra.meta, **marks)
 
 
 @dataclass(frozen=True)
 class _ProcessedRows:
     raw: Spectra
     pipeline: Pipeline
+    axis: np.ndarray
 
     def read(self, rows: np.ndarray) -> np.ndarray:
         blocks = self.raw.take(rows).blocks()
-        return np.concatenate([self.pipeline(block).intensity for block in blocks])
+        return np.concatenate([preprocessed(x, self.pipeline, self.axis).intensity for x in blocks])
 
 
 def _groups(meta: pd.DataFrame, column: str | None) -> pd.Series:

@@ -28,7 +28,12 @@ class Contender:
     runs: list[Run]
 
     def label(self, without: str = "") -> str:
-        shown = {key: value for key, value in self.options.items() if key != without}
+        ends = [key.rpartition(".")[2] for key in self.options]
+        shown = {
+            end if key.startswith("model.") and ends.count(end) == 1 else key: value
+            for end, (key, value) in zip(ends, self.options.items(), strict=True)
+            if key != without
+        }
         return f"{self.name} {describe(shown)}".strip()
 
 

@@ -113,7 +113,7 @@ class Run:
 
     def cohort(self) -> Spectra:
         """A classification run's spectra as its models saw them, read again and checked."""
-        return preprocessed(self._selected, self.model.pipeline)
+        return preprocessed(self._selected, self.model.pipeline, self.model.wavenumber)
 
     @cached_property
     def _selected(self) -> Spectra:

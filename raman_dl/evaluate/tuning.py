@@ -1,0 +1,151 @@
+"""A search over a model's options with Optuna, scored on inner folds of the training data."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from raman_dl.errors import RamanError, import_extra
+from raman_dl.evaluate.parallel import Progress
+from raman_dl.io.tables import write_table
+from raman_dl.models.base import Classifier, FitContext
+from raman_dl.spectra import Spectra
+from raman_dl.splits import grouped_folds
+
+Options = Mapping[str, Any]
+InnerFold = Callable[[Any], float]
+"""Fits a fresh model on one part of the training data, and returns its error on the rest."""
+
+TRIALS = "trials.csv"
+
+
+@dataclass(frozen=True)
+class Search:
+    """``make`` builds the model with some options changed; ``space`` gives their ranges.
+
+    A range is ``{"choices": [...]}``, or ``{"low": ..., "high": ...}`` with an optional ``log``.
+    Whole numbers at both ends make an integer range.
+    """
+
+    make: Callable[[Options], Any]
+    space: Mapping[str, Options]
+    trials: int = 30
+    folds: int = 3
+    prune: bool = True
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.trials, int) and self.trials >= 2 and self.folds >= 2):
+            raise RamanError("Tuning needs tune.trials=2 or more, and tune.folds=2 or more.")
+        self._distributions()
+
+    def run(
+        self, inner: Sequence[InnerFold], seed: int, progress: Progress
+    ) -> tuple[Options, pd.DataFrame]:
+        """The best options, and a row for each trial. Trial 0 changes nothing, and wins a tie."""
+        optuna = import_extra("optuna", "tune")
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        pruner = optuna.pruners.MedianPruner() if self.prune else optuna.pruners.NopPruner()
+        sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=min(10, self.trials // 3))
+        study = optuna.create_study(sampler=sampler, pruner=pruner)
+        known: dict[tuple[str, int], float] = {}  # a small space repeats its points
+        tried: list[Options] = [{}]
+        rows = [self._attempt({}, inner, known, None)]
+        for number in range(1, self.trials):
+            progress(number / self.trials)
+            trial = study.ask(self._distributions())
+            tried.append(trial.params)
+            rows.append(row := self._attempt(trial.params, inner, known, trial))
+            value = row["error"] if row["state"] == "complete" else None
+            study.tell(trial, value, optuna.trial.TrialState[row["state"].upper()])
+        table = pd.DataFrame(rows, dtype=object).astype({"error": float}).reset_index(names="trial")
+        if not (complete := table["state"] == "complete").any():
+            raise RamanError(f"Every tuning trial failed. The first: {table['cause'][0]}")
+        best = table["error"][complete].idxmin()
+        return tried[int(best)], table.assign(chosen=table["trial"] == best)
+
+    def _attempt(
+        self, options: Options, inner: Sequence[InnerFold], known: dict, trial: Any
+    ) -> dict[str, Any]:
+        errors, state, cause = [], "complete", ""
+        for step, error_of in enumerate(inner):
+            try:
+                if (key := (repr(options), step)) not in known:
+                    known[key] = error_of(self.make(options))
+                if not np.isfinite(known[key]):
+                    raise RamanError("The model predicts NaN.")
+            except (ValueError, ArithmeticError, RuntimeError) as error:
+                errors, state, cause = [np.nan], "fail", " ".join(str(error).split())
+                break
+            errors.append(known[key])
+            if trial is not None and step < len(inner) - 1:
+                trial.report(np.mean(errors), step)
+                if trial.should_prune():
+                    state = "pruned"
+                    break
+        shown = {name: options.get(name) for name in self.space}
+        return {"state": state, "error": float(np.mean(errors)), **shown, "cause": cause}
+
+    def _distributions(self) -> dict[str, Any]:
+        kinds, made = import_extra("optuna", "tune").distributions, {}
+        for name, span in self.space.items():
+            try:
+                whole = isinstance(span.get("low"), int) and isinstance(span.get("high"), int)
+                numeric = kinds.IntDistribution if whole else kinds.FloatDistribution
+                made[name] = (kinds.CategoricalDistribution if "choices" in span else numeric)(
+                    **span
+                )
+            except (TypeError, ValueError, AttributeError) as error:
+                raise RamanError(
+                    f"The search range of {name} is not valid ({error}). Give low and high, or "
+                    "choices."
+                ) from error
+        return made
+
+
+class TunedClassifier:
+    """Stands in for a classifier until ``fit``, which searches and returns the best one, fitted.
+
+    Cross-validating it therefore tunes afresh inside each fold.
+    """
+
+    def __init__(self, search: Search) -> None:
+        self.search, self.untuned = search, search.make({})
+        self.parallel, self.streams = self.untuned.parallel, self.untuned.streams
+
+    def check(self, spectra: Spectra) -> None:
+        self.untuned.check(spectra)
+
+    def workload(self) -> str:
+        trials, folds = self.search.trials, self.search.folds
+        return f"Each fit first tries {trials} sets of options, on up to {folds} inner folds."
+
+    def fit(self, spectra: Spectra, context: FitContext | None = None) -> Classifier:
+        run = context or FitContext()
+        labels, groups = spectra.column("label"), spectra.column("group")
+        folds = grouped_folds(labels, groups, self.search.folds, run.seed)
+        if not folds:
+            raise RamanError(
+                "A fit has too few groups in each class to hold any out for tuning. Use tune=none."
+            )
+        inner = [partial(_balanced_error, spectra, *fold, run.seed) for fold in folds]
+        options, trials = self.search.run(inner, run.seed, run.progress)
+        fitted = self.search.make(options).fit(spectra, replace(run, progress=lambda _: None))
+        if run.log_dir is not None:
+            write_table(run.log_dir / TRIALS, trials)
+        fitted.trials_ = trials
+        return fitted
+
+
+def _balanced_error(
+    spectra: Spectra, train: np.ndarray, test: np.ndarray, seed: int, model: Classifier
+) -> float:
+    fitted, held_out = model.fit(spectra.take(train), FitContext(seed)), spectra.take(test)
+    probabilities = fitted.predict(held_out.replace(meta=held_out.meta[["specimen"]]))
+    if not np.isfinite(probabilities).all():
+        return np.nan
+    labels = held_out.column("label").astype(str)
+    wrong = np.array(fitted.outputs_)[probabilities.argmax(axis=1)] != labels
+    return float(pd.Series(wrong).groupby(labels).mean().mean())
