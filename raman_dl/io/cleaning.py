@@ -20,12 +20,19 @@ def clean(recording: Recording, request: Request) -> str:
 
     Intensities that are mapped from disk keep their order and are not searched for gaps.
     """
+    if request.given_axis is not None:
+        if len(request.given_axis) != len(recording.axis):
+            raise RamanError(
+                f"It has {len(recording.axis)} points, and {request.axis} has "
+                f"{len(request.given_axis)}. Check both files."
+            )
+        recording.axis, recording.unit = request.given_axis, None
     recording.axis = np.asarray(recording.axis, dtype=np.float64)
     require_points(len(recording.axis))
     mapped = isinstance(recording.values, np.memmap)
     if not mapped:
         with np.errstate(over="ignore"):
-            recording.values = recording.values.astype(np.float32, copy=False)
+            recording.values = recording.values.astype(np.float32, order="C", copy=False)
     if not np.isfinite(recording.axis).all():
         _drop_points_without_axis(recording)
     unit = _unit(recording, request)

@@ -47,16 +47,19 @@ def find_files(inputs: Inputs, besides: Iterable[str] = ()) -> tuple[list[InputF
             paths.append(name)
             roots.add(name.rpartition(os.sep)[0])
     seen = {_identity(Path(name).stat(), name) for name in besides if Path(name).exists()}
-    root = os.path.commonpath([_absolute(name) for name in roots] or [os.sep]).rstrip(os.sep)
+    root = os.path.commonpath([absolute(name) for name in roots] or [os.sep]).rstrip(os.sep)
     files = []
     for name in paths:
         path = Path(name)
-        status = path.stat() if path.exists() else None
-        if status is None or not stat.S_ISREG(status.st_mode):
-            raise RamanError(f"{name} is a broken link or not a regular file. Leave it out.")
+        try:
+            status = path.stat()
+        except FileNotFoundError as error:
+            raise RamanError(f"{name} is a broken link. Repair or remove it.") from error
+        if not stat.S_ISREG(status.st_mode):
+            raise RamanError(f"{name} is not a regular file. Save its content to one.")
         if (identity := _identity(status, name)) not in seen:
             seen.add(identity)
-            source = _absolute(name)[len(root) + 1 :].replace(os.sep, "/")
+            source = absolute(name)[len(root) + 1 :].replace(os.sep, "/")
             files.append(InputFile(path, status.st_size, _storable(source)))
     if not files:
         raise RamanError(
@@ -115,12 +118,12 @@ def _natural_order(name: str) -> tuple[str, str]:
     return _DIGITS.sub(lambda digits: f"{digits[0].zfill(20)}{digits[0]}", name.casefold()), name
 
 
-def _absolute(name: str) -> str:
+def absolute(name: str) -> str:
     return os.path.abspath(name)  # noqa: PTH100 (resolve() would give a link its target's name)
 
 
 def _identity(status: os.stat_result, name: str) -> object:
-    return (status.st_dev, status.st_ino) if status.st_ino else _absolute(name)
+    return (status.st_dev, status.st_ino) if status.st_ino else absolute(name)
 
 
 def _storable(name: str) -> str:

@@ -9,8 +9,9 @@ import pandas as pd
 
 from raman_dl.errors import RamanError
 from raman_dl.io.cleaning import clean
-from raman_dl.io.files import InputFile, Inputs, find_files
+from raman_dl.io.files import InputFile, Inputs, absolute, find_files
 from raman_dl.io.formats.detect import EXCEL, HDF5, TEXT, detect, naming, read_file
+from raman_dl.io.formats.twins import Twins
 from raman_dl.io.labelling import label_spectra
 from raman_dl.io.options import Request, checked_request
 from raman_dl.io.recording import Recording
@@ -19,7 +20,7 @@ from raman_dl.io.stacking import AxisPool, stack
 from raman_dl.io.store import is_store, read_store
 from raman_dl.spectra import Spectra
 
-_BULK_BYTES = 2**22
+_BULK_BYTES = 2**24
 
 
 def read(inputs: Inputs, **options: Any) -> Spectra:
@@ -45,7 +46,7 @@ def read(inputs: Inputs, **options: Any) -> Spectra:
         folder = ""
     else:
         spectra = _read_files(files, request, notes)
-        folder = first.path.absolute().as_posix().removesuffix(f"/{first.source}")
+        folder = Path(absolute(str(first.path))).as_posix().removesuffix(f"/{first.source}")
     return label_spectra(spectra, request, sheets, folder)
 
 
@@ -63,8 +64,13 @@ def _read_files(files: list[InputFile], request: Request, notes: list[str]) -> S
     request = replace(request, bulk=sum(file.size for file in files) > _BULK_BYTES)
     if request.axis and Path(request.axis).is_file():
         request = _with_axis_file(Path(request.axis), request)
-    recordings, pool, simulated = [], AxisPool(), False
+    recordings: list[Recording] = []
+    pool, twins, simulated = AxisPool(), Twins(request), False
     for file in files:
+        if twin := twins.read(file.path, file.size):
+            twin.source = twin.meta["source"] = file.source
+            recordings.append(twin)
+            continue
         with naming(file.path):
             kind = detect(file.path, file.size)
         if kind is HDF5 and is_store(file.path):
@@ -79,6 +85,8 @@ def _read_files(files: list[InputFile], request: Request, notes: list[str]) -> S
                     _record_origin(part, file.source, clean(part, request))
         for part in parts:
             part.axis = pool.shared(part.axis)
+        if kind is TEXT and len(parts) == 1:
+            twins.learn(file.path, parts[0])
         recordings += parts
     spectra = stack(recordings, notes)
     spectra.simulated = simulated

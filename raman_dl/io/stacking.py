@@ -10,7 +10,8 @@ import pandas as pd
 from raman_dl.errors import RamanError, listing
 from raman_dl.io.names import as_text
 from raman_dl.io.recording import Recording
-from raman_dl.preprocess.axis import interpolate
+from raman_dl.preprocess.axis import describe, interpolate
+from raman_dl.preprocess.ranges import gaps
 from raman_dl.spectra import Spectra, require_finite
 
 _SAME_AXIS = 1e-3
@@ -58,8 +59,8 @@ def stack(recordings: list[Recording], notes: list[str]) -> Spectra:
         low, high = _narrowest(recordings)
         notes.append(
             f"The axes differ, so the spectra were resampled onto their common range, "
-            f"{target[0]:g} to {target[-1]:g} cm-1. {low.source} sets its start and "
-            f"{high.source} its end."
+            f"{describe(target)}, whose ends are set by "
+            f"{' and '.join(dict.fromkeys([low.source, high.source]))}."
         )
     return Spectra(target, values, meta, notes=notes)
 
@@ -89,6 +90,9 @@ def _common_axis(recordings: list[Recording]) -> np.ndarray:
     _refuse_cut_files(recordings, usual)
     low, high = _narrowest(recordings)
     target = usual[(usual >= low.axis[0]) & (usual <= high.axis[-1])]
+    for axis in axes.values():  # a file may skip a stretch, such as the silent region
+        for start in np.flatnonzero(gaps(axis)):
+            target = target[(target <= axis[start]) | (target >= axis[start + 1])]
     if len(target) < 2:
         raise RamanError(
             f"{low.source} starts at {low.axis[0]:g} cm-1 and {high.source} ends at "
@@ -110,10 +114,10 @@ def _same(axis: np.ndarray, other: np.ndarray) -> bool:
 
 def _refuse_cut_files(recordings: list[Recording], usual: np.ndarray) -> None:
     """One broken copy would otherwise shorten every spectrum of the cohort."""
-    if any(recording.unfinished for recording in recordings if recording.axis is usual):
-        complete = [r.axis for r in recordings if not r.unfinished]
-        if not complete:  # this instrument ends no file with a newline
-            return
+    complete = [recording.axis for recording in recordings if not recording.unfinished]
+    if not complete:  # this instrument ends no file with a newline
+        return
+    if all(axis is not usual for axis in complete):
         usual = max(complete, key=len)
     for recording in recordings:
         axis, count = recording.axis, len(recording.axis)
@@ -143,7 +147,10 @@ def _stack_meta(recordings: list[Recording]) -> pd.DataFrame:
                 for array, count in zip(arrays, counts, strict=True)
             ]
         )
-        columns[name] = cells if numeric else np.array([as_text(c) for c in cells], dtype=object)
+        if not numeric:
+            codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+            cells = np.array([as_text(cell) for cell in distinct], dtype=object)[codes]
+        columns[name] = cells
     return pd.DataFrame(columns)
 
 

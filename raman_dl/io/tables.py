@@ -29,7 +29,6 @@ def read_table(path: Path) -> pd.DataFrame:
         dtype=dict.fromkeys(_TEXT_COLUMNS, "str"),
         keep_default_na=False,
         na_values={name: [""] for name in names if name not in _TEXT_COLUMNS},
-        float_precision="round_trip",
     )
     table.columns = pd.Index(_unguard(pd.Series(table.columns)))
     for name in table.select_dtypes(exclude=["number", "bool"]):

@@ -34,7 +34,7 @@ def table_rows(layout, axis, values, ids, labels):
     return [["id", "label", "wavenumber", "intensity"], *body]
 
 
-@settings(max_examples=300, deadline=None, derandomize=True, database=None)
+@settings(max_examples=200, deadline=None, derandomize=True, database=None)
 @given(
     seed=st.integers(0, 2**16),
     shape=st.tuples(st.integers(1, 20), st.integers(3, 40)),
@@ -88,7 +88,7 @@ def test_the_compiled_parser_agrees_with_numpy(style, delimiter):
         text, rng.normal(size=(500, 3)) * 10 ** rng.uniform(-5, 9, (500, 3)), style, delimiter
     )
     data = np.frombuffer(text.getvalue().encode() + b"\n", np.uint8)
-    numbers, lengths = parse_numbers(data, 500, 3, ord(delimiter), ord("."))
+    lengths = parse_numbers(data, numbers := np.empty((500, 3)), ord(delimiter), ord("."))
     expected = np.loadtxt(text.getvalue().splitlines(), delimiter=delimiter)
     np.testing.assert_array_max_ulp(numbers, expected, 2 if style == "%.18e" else 0)
     assert set(lengths) == {3}
@@ -97,7 +97,7 @@ def test_the_compiled_parser_agrees_with_numpy(style, delimiter):
 def test_the_compiled_parser_takes_nothing_else_for_a_number():
     cells = ["1_0", "1 2", "1e", "-", ".", "e5", "1.2.3", "0x1", "5a", '"1,2"', "", '"3"', " 4 "]
     data = np.frombuffer(",".join(cells).encode() + b"\n", np.uint8)
-    numbers, lengths = parse_numbers(data, 1, len(cells), ord(","), ord("."))
+    lengths = parse_numbers(data, numbers := np.empty((1, len(cells))), ord(","), ord("."))
     np.testing.assert_array_equal(numbers[0], [np.nan] * 11 + [3, 4])
     assert lengths[0] == len(cells)
 

@@ -195,3 +195,33 @@ def test_worksheets(tmp_path):
         read(path)
     both = read(path, worksheet="*", label="worksheet")
     assert list(both.meta["label"]) == ["normal"] * 20 + ["tumour"] * 20
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("shift,counts\n400,5,12,25\n402,5,13,75\n404,5,11,5\n", "semicolons"),
+        ("".join(f"{k},1\n" for k in range(20)) + "1,2,3,4,5,6\n" * 40, "different widths"),
+        ("id,400,402,404,406\na,1,5,3,4\nb,1,5,3,4\nc,1,5", "cut short"),
+        ("shift,a,b\n400,1,\n402,3,\n404,2,\n", "'b' is empty"),
+    ],
+)
+def test_tables_that_would_be_misread_are_refused(path, text, message):
+    path.write_text(text)
+    with pytest.raises(RamanError, match=message):
+        read(path)
+
+
+def test_a_closing_mean_is_no_spectrum(path):
+    pd.DataFrame([*VALUES, VALUES.mean(axis=0)], [*NAMES, "Mean"], AXIS).to_csv(path)
+    assert_whole(read(path))
+
+
+def test_one_point_of_a_wire_map_without_a_header(path):
+    np.savetxt(path, [[1.5, 2.5, x, y] for x, y in zip(AXIS, VALUES[0], strict=True)])
+    assert_whole(read(path), [0])
+
+
+def test_a_class_called_average_is_kept(path):
+    pd.DataFrame(VALUES, ["good"] * 18 + ["average"] * 2, AXIS).to_csv(path, index_label="label")
+    assert_whole(read(path))

@@ -14,7 +14,8 @@ WHITESPACE = " "
 """As a delimiter: any run of spaces and tabs."""
 
 _EMPTY = re.compile(
-    r"|[+-]?(?:nan|inf|infinity)|n/?a|n\.[ad]\.|null|none|-+|[.?\u2013\u2014]|#(?:n/a|[a-z/\d]+[!?])", re.I
+    r"|[+-]?(?:nan|inf|infinity)|n/?a|n\.[ad]\.|null|none|-+|[.?\u2013\u2014]|#(?:n/a|[a-z/\d]+[!?])",
+    re.I,
 )
 _QUOTED = re.compile(r'(?<![^\n,;\t])"[^"]*+(?:""[^"]*+)*+"(?![^\n,;\t])')
 _DIGITS_ALIKE = str.maketrans("023456789", "111111111")
@@ -118,12 +119,12 @@ def find_delimiter(samples: Sequence[str], decimal: str | None) -> str:
     return ";" if numbers(";") else WHITESPACE
 
 
-def find_decimal(body: str, delimiter: str, cells: Iterable[str]) -> str:
+def find_decimal(text: str, delimiter: str, cells: Iterable[str]) -> str:
     """The decimal mark, from the first of the cells that can be read in one way only."""
     if delimiter == ",":
-        in_doubt = '"' in body and re.search(r'"[-+\d. ]*\d,\d[-+\d,.eE]*"', body)
+        in_doubt = '"' in text and re.search(r'"[-+\d. ]*\d,\d[-+\d,.eE]*"', text)
     else:
-        in_doubt = delimiter == ";" or "," in body
+        in_doubt = delimiter == ";" or "," in text
     if not in_doubt:
         return "."
     ambiguous = ""

@@ -15,12 +15,14 @@ from raman_dl.io.formats.dialect import (
     find_delimiter,
     is_empty,
 )
+from raman_dl.io.formats.numbers import parse_lines
 from raman_dl.io.options import Request
 from raman_dl.io.recording import cut_short
 
+_STRAY_LINES = 8
 _NO_TABLE = "It holds no table of numbers. Check that it is a spectrum."
 _SUMMARY = re.compile(
-    r'[\s,;"]*((?:grand )?totals?|sum(?:me)?|gesamt|mean|average|median|mittelwert|sd|std(?:ev)?)'
+    r'[\s,;"]*((?:grand )?totals?|sum(?:me)?|gesamt|mean|average|median|mittelwert)'
     r':?"?[ ,;\t]',
     re.IGNORECASE,
 )
@@ -82,7 +84,7 @@ class Grid:
 
     def values(self, columns: Sequence[int]) -> np.ndarray:
         """(rows, len(columns)), in which only an empty cell may be NaN."""
-        values = self.numbers[:, columns]
+        values = _columns_of(self.numbers, columns)
         missing = np.isnan(values)
         for index in np.flatnonzero(missing.any(axis=1)) if missing.any() else ():
             cells = self.row(index)
@@ -93,6 +95,12 @@ class Grid:
                         "belongs. Correct it or leave the cell empty."
                     )
         return values
+
+
+def _columns_of(numbers: np.ndarray, columns: Sequence[int]) -> np.ndarray:
+    """A view where the columns are neighbours, as those of a large table are."""
+    span = range(columns[0], columns[-1] + 1)
+    return numbers[:, span.start : span.stop] if [*span] == columns else numbers.take(columns, 1)
 
 
 def find_grid(text: str, request: Request, delimiter: str | None = None) -> Grid:
@@ -106,37 +114,31 @@ def find_grid(text: str, request: Request, delimiter: str | None = None) -> Grid
     above, lines = lines[:start], lines[start:]
     while not lines[-1].strip():
         lines.pop()
-    body = text[sum(map(len, above)) + start :]
     first = cell_kinds(lines[0], delimiter)
     width = max(map(len, kinds))
     if "n" not in first[width:]:  # a header may name columns that the rows leave off
         width = max(width, len(first))
-    if len(lines) * width > 16 * len(body) + 2**16:
+    if len(lines) * width > 16 * len(text) + 2**16:
         raise NoSpectraError("Its lines differ too much in length to be a table. Export it again.")
     cells = _cells_of(lines, Dialect(delimiter), numeric)
-    dialect = Dialect(delimiter, request.decimal or find_decimal(body, delimiter, cells))
-    numbers, lengths = _parse(body, lines, width, dialect, request.bulk)
+    dialect = Dialect(delimiter, request.decimal or find_decimal(text, delimiter, cells))
+    numbers, lengths = parse_lines(lines, width, dialect, request.bulk)
     above = [line for line in above if line.strip(' \t,;|"')]
     grid = Grid(dialect, above, numbers, numeric, lines, np.arange(len(lines)), start)
-    if np.isnan(numbers).any() or (lengths != width).any():
+    if (lengths != width).any() or np.isnan(numbers).any():
         _tidy(grid, lengths, unfinished=not text.endswith("\n"))
     return grid
 
 
 def _sample_lines(text: str) -> list[str]:
     """Lines from the later part, picked by position so that long rows outweigh a long header."""
-    end = len(text)
-    samples = []
+    end = len(text.rstrip(' \t\n,;"'))
+    samples = {}
     for share in (0.5, 0.7, 0.85, 0.95, 1.0):
-        start = text.rfind("\n", 0, max(0, int(share * end) - 2)) + 1
-        for _ in range(20):
-            stop = text.find("\n", start) % (end + 1)
-            line = text[start:stop]
-            if line.strip(" \t,;"):
-                samples.append(line)
-                break
-            start = text.rfind("\n", 0, max(0, start - 1)) + 1
-    return samples
+        start = text.rfind("\n", 0, int(share * end)) + 1
+        stop = text.find("\n", start)
+        samples[start] = text[start : stop if stop >= 0 else None]
+    return [line for line in samples.values() if line.strip(" \t,;")]
 
 
 def _typical(kinds: list[str]) -> set[str]:
@@ -150,18 +152,24 @@ def _typical(kinds: list[str]) -> set[str]:
 
 
 def _first_row(lines: list[str], delimiter: str, numeric: list[int]) -> int:
-    def count(line: str) -> tuple[int, int]:
-        kinds = cell_kinds(line, delimiter)
-        found = [kinds[k] for k in numeric if k < len(kinds)]
+    def count(kinds: str) -> tuple[int, int]:
+        found = [kinds[k] for k in numeric[: len(kinds)] if k < len(kinds)]
         return found.count("n") if len(found) == len(numeric) else 0, found.count("w")
 
+    passed = 0
     for start, line in enumerate(lines):
-        numbers, words = count(line)
-        if numbers > words and not line.startswith("# "):
+        if not line or line.startswith("# "):
+            continue
+        numbers, words = count(kinds := cell_kinds(line, delimiter))
+        if numbers > words:
             # A stray line of numbers in a header has words soon after it.
-            after = (count(other) for other in lines[start + 1 : start + 3] if other[:1] != "#")
+            following = (other for other in lines[start + 1 : start + 3] if other[:1] != "#")
+            after = (count(cell_kinds(other, delimiter)) for other in following)
             if len(lines) < start + 6 or not any(words and not numbers for numbers, words in after):
                 return start - bool(start and _is_spoilt_row(lines[start - 1], delimiter, numeric))
+        passed += kinds.startswith("nn") and "w" not in kinds
+        if passed > _STRAY_LINES:
+            raise RamanError("It holds tables of different widths. Give each a file of its own.")
     raise NoSpectraError(_NO_TABLE)
 
 
@@ -183,35 +191,11 @@ def _cells_of(lines: list[str], dialect: Dialect, numeric: list[int]) -> Iterato
             yield from (cells[k] for k in reversed(numeric) if k < len(cells))
 
 
-def _parse(
-    body: str, lines: list[str], width: int, dialect: Dialect, bulk: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """(lines, width) values, NaN for any cell but a plain number, and each line's cell count."""
-    if bulk and dialect.delimiter != dialect.decimal:
-        from raman_dl.io.formats.number_kernel import parse_numbers
-
-        data = np.frombuffer(body.encode() + b"\n", dtype=np.uint8)
-        return parse_numbers(data, len(lines), width, ord(dialect.delimiter), ord(dialect.decimal))
-    if dialect.decimal == ".":
-        try:
-            separator = dialect.delimiter.strip(" ") or None
-            numbers = np.loadtxt(lines, delimiter=separator, comments=None, ndmin=2)
-            if numbers.shape == (len(lines), width) and np.isfinite(numbers).all():
-                return numbers, np.full(len(lines), width)
-        except ValueError:
-            pass  # text, gaps or a footer, which take the way cell by cell
-    rows = [dialect.split(line) for line in lines]
-    numbers = np.full((len(rows), width), np.nan)
-    for values, cells in zip(numbers, rows, strict=True):
-        values[: len(cells)] = [dialect.number(cell) for cell in cells[:width]]
-    return numbers, np.array([len(cells) for cells in rows])
-
-
 def _tidy(grid: Grid, lengths: np.ndarray, unfinished: bool) -> None:
     """Read numbers with rarer spellings, drop the lines that are no rows, and check the rest."""
     numbers, numeric, number = grid.numbers, np.array(grid.numeric), grid.dialect.number
     kept = np.ones(len(numbers), dtype=bool)
-    missing = np.isnan(numbers[:, numeric])
+    missing = np.isnan(_columns_of(numbers, grid.numeric))
     for index in np.flatnonzero(missing.any(axis=1) | (lengths > grid.width)).tolist():
         cells = grid.row(index)
         for k in numeric[missing[index]].tolist():
@@ -235,15 +219,33 @@ def _tidy(grid: Grid, lengths: np.ndarray, unfinished: bool) -> None:
             )
     if not kept.any():
         raise RamanError(f"No number has the decimal mark '{grid.dialect.decimal}'. Try the other.")
-    for index in np.flatnonzero(kept)[:1:-1]:
-        if not (summary := _SUMMARY.match(grid.lines[index])):
-            break
+    for index in _closing_summaries(grid, np.flatnonzero(kept)):
         kept[index] = False
-        grid.changes[f"Closing row skipped ({summary[1]})"] = 0
-    grid.numbers, grid.positions = numbers[kept], grid.positions[kept]
+        grid.changes[f"Closing row skipped ({next(filter(None, grid.row(index)))})"] = 0
+    if not kept.all():
+        grid.numbers, grid.positions = numbers[kept], grid.positions[kept]
     # The sampled lines miss a column that is mostly empty, or that ends early.
-    filled_in = np.count_nonzero(~np.isnan(grid.numbers[1:]), axis=0)
-    grid.numeric = sorted({*grid.numeric, *np.flatnonzero(filled_in > 1).tolist()})
+    others = np.setdiff1d(np.arange(grid.width), numeric)
+    filled_in = np.count_nonzero(~np.isnan(grid.numbers[1:, others]), axis=0)
+    grid.numeric = sorted([*grid.numeric, *others[filled_in > 1].tolist()])
+
+
+def _closing_summaries(grid: Grid, rows: np.ndarray) -> list[int]:
+    """The last rows, from one that starts with Total, Mean or the like and has no other text."""
+    for place in range(max(2, len(rows) - 3), len(rows)):
+        closing = rows[place:].tolist()
+        words = (
+            [
+                [cell for cell in grid.row(index) if cell and np.isnan(grid.dialect.number(cell))]
+                for index in closing
+            ]
+            if _SUMMARY.match(grid.lines[closing[0]])
+            else []
+        )
+        if words and all(len(own) == 1 for own in words):
+            # A class may be called "average", but then it has more than one row.
+            return closing if grid.column(0).count(words[0][0]) <= 1 else []
+    return []
 
 
 def _count(grid: Grid, change: str) -> None:

@@ -78,7 +78,9 @@ def split_header(grid: Grid) -> tuple[Header, Grid]:
 
     def fitness(row: list[str]) -> int:
         named = [cell for cell in row if axis_rank(cell) is not None]
-        return 1 + (not all(map(is_unit, named))) if named else -describes_spectrum(row[0])
+        if named or row[:2] in (["x", "y"], ["X", "Y"]):
+            return 1 + (not all(map(is_unit, named)))
+        return -describes_spectrum(row[0])
 
     names = max(reversed(rows), key=fitness)
     if fitness(names) < 0 and len(rows) > 1:

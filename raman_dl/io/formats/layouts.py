@@ -32,6 +32,7 @@ def read_grid(whole: Grid, request: Request) -> list[Recording]:
     if request.given_axis is not None:
         return _read_without_axis(whole, request.given_axis, request)
     header, grid = split_header(whole)
+    _require_one_use_of_commas(grid, header)
     column = _axis_column(header, grid, request)
     layout = request.layout
     along = find_axis_row(whole) if layout == "rows" or len(whole.numeric) > 2 else None
@@ -44,6 +45,17 @@ def read_grid(whole: Grid, request: Request) -> list[Recording]:
     if layout == "long":
         return read_long(grid, header, column, request)
     return read_columns(grid, header, column, request)
+
+
+def _require_one_use_of_commas(grid: Grid, header: Header) -> None:
+    """``400,5,12,25`` under two headings is two numbers, not four."""
+    if grid.dialect.delimiter == "," and grid.above and not any(header.names[:2]):
+        headings = grid.dialect.split(grid.above[-1])
+        if 2 <= len(headings) <= grid.width / 2 and axis_rank(headings[0]) is not None:
+            raise RamanError(
+                f"It has {len(headings)} headings over {grid.width} columns; commas may stand for "
+                "decimals too. Export it with semicolons or tabs between the columns."
+            )
 
 
 def _axis_column(header: Header, grid: Grid, request: Request) -> int:

@@ -22,10 +22,12 @@ from raman_dl.io.recording import Recording, cut_short, matching
 def is_long(grid: Grid, header: Header, column: int, named: bool) -> bool:
     """Whether the axis starts over or repeats, or other columns describe a lone spectrum."""
     axis = grid.numbers[:, column]
+    if is_ordered(axis) and not named:
+        before = [k for k in grid.numeric if k < column]
+        return bool(before) and not np.ptp(grid.numbers[:, before], axis=0).any()
     if is_ordered(axis):
         return (
             grid.width > 2
-            and named
             and sum(is_intensity(header.names[k]) for k in grid.numeric if k > column) == 1
             and any(
                 describes_spectrum(name) and len(set(grid.column(k))) == 1

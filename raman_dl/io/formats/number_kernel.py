@@ -4,31 +4,36 @@ import numpy as np
 from numba import njit
 
 _POWERS = np.array([float(f"1e{k}") for k in range(61)])
-_NEWLINE, _TAB, _SPACE, _QUOTE, _PLUS, _MINUS, _ZERO, _NINE, _LOWER_E = b'\n\t "+-09e'
+_NEWLINE, _RETURN, _TAB, _SPACE, _QUOTE, _PLUS, _MINUS, _ZERO, _NINE, _LOWER_E = b'\n\r\t "+-09e'
 
 
 @njit(cache=True, nogil=True)
 def parse_numbers(
-    text: np.ndarray, rows: int, width: int, delimiter: int, decimal: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Parse ``rows`` lines of bytes, each ending in a newline.
+    text: np.ndarray, numbers: np.ndarray, delimiter: int, decimal: int
+) -> np.ndarray:
+    """Parse lines of bytes, which must end in a newline.
 
     Numbers of up to 15 digits are rounded as `float` rounds them, and longer ones to within
     two units in the last place.
 
+    Args:
+        numbers: (lines, width), filled here; NaN for any cell that is not a plain number.
+
     Returns:
-        (rows, width) values, NaN for any cell that is not a plain number, and the number of
-        cells in each line.
+        The number of cells in each line, or -1 past the end of the text.
     """
-    numbers = np.full((rows, width), np.nan)
-    lengths = np.zeros(rows, dtype=np.int64)
+    rows, width = numbers.shape
+    lengths = np.full(rows, -1, dtype=np.int64)
     spaced = delimiter == _SPACE
     one = np.uint64(1)  # an unsigned position spares each access the check for a negative index
     at = np.uint64(0)
     for row in range(rows):
+        numbers[row] = np.nan
+        if at == len(text):
+            continue
         column = 0
         while True:
-            while text[at] == _SPACE or (spaced and text[at] == _TAB):
+            while text[at] == _SPACE or (spaced and text[at] in (_TAB, _RETURN)):
                 at += one
             if spaced and text[at] == _NEWLINE:
                 break
@@ -71,7 +76,7 @@ def parse_numbers(
             ):
                 if text[at] == _QUOTE and (quoted or text[at - one] == _QUOTE):
                     quoted = not quoted
-                elif text[at] != _SPACE:
+                elif text[at] not in (_SPACE, _RETURN):
                     digits = 0
                 at += one
             if digits and column < width and abs(exponent) < len(_POWERS):
@@ -85,4 +90,4 @@ def parse_numbers(
             at += one
         lengths[row] = column
         at += one
-    return numbers, lengths
+    return lengths
