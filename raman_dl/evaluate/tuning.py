@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,8 @@ import pandas as pd
 from raman_dl.errors import RamanError, import_extra
 from raman_dl.evaluate.parallel import Progress
 from raman_dl.io.tables import write_table
-from raman_dl.models.base import Classifier, FitContext
+from raman_dl.models.base import FitContext, Model
 from raman_dl.spectra import Spectra
-from raman_dl.splits import grouped_folds
 
 Options = Mapping[str, Any]
 InnerFold = Callable[[Any], float]
@@ -105,14 +103,19 @@ class Search:
         return made
 
 
-class TunedClassifier:
-    """Stands in for a classifier until ``fit``, which searches and returns the best one, fitted.
+class Tuned:
+    """Stands in for a model until ``fit``, which searches and returns the best one, fitted.
 
     Cross-validating it therefore tunes afresh inside each fold.
+
+    Args:
+        split: makes the inner folds from the training data, their number, and a seed.
     """
 
-    def __init__(self, search: Search) -> None:
-        self.search, self.untuned = search, search.make({})
+    def __init__(
+        self, search: Search, split: Callable[[Spectra, int, int], Sequence[InnerFold]]
+    ) -> None:
+        self.search, self.split, self.untuned = search, split, search.make({})
         self.parallel, self.streams = self.untuned.parallel, self.untuned.streams
 
     def check(self, spectra: Spectra) -> None:
@@ -122,30 +125,12 @@ class TunedClassifier:
         trials, folds = self.search.trials, self.search.folds
         return f"Each fit first tries {trials} sets of options, on up to {folds} inner folds."
 
-    def fit(self, spectra: Spectra, context: FitContext | None = None) -> Classifier:
+    def fit(self, spectra: Spectra, context: FitContext | None = None) -> Model:
         run = context or FitContext()
-        labels, groups = spectra.column("label"), spectra.column("group")
-        folds = grouped_folds(labels, groups, self.search.folds, run.seed)
-        if not folds:
-            raise RamanError(
-                "A fit has too few groups in each class to hold any out for tuning. Use tune=none."
-            )
-        inner = [partial(_balanced_error, spectra, *fold, run.seed) for fold in folds]
+        inner = self.split(spectra, self.search.folds, run.seed)
         options, trials = self.search.run(inner, run.seed, run.progress)
         fitted = self.search.make(options).fit(spectra, replace(run, progress=lambda _: None))
         if run.log_dir is not None:
             write_table(run.log_dir / TRIALS, trials)
         fitted.trials_ = trials
         return fitted
-
-
-def _balanced_error(
-    spectra: Spectra, train: np.ndarray, test: np.ndarray, seed: int, model: Classifier
-) -> float:
-    fitted, held_out = model.fit(spectra.take(train), FitContext(seed)), spectra.take(test)
-    probabilities = fitted.predict(held_out.replace(meta=held_out.meta[["specimen"]]))
-    if not np.isfinite(probabilities).all():
-        return np.nan
-    labels = held_out.column("label").astype(str)
-    wrong = np.array(fitted.outputs_)[probabilities.argmax(axis=1)] != labels
-    return float(pd.Series(wrong).groupby(labels).mean().mean())

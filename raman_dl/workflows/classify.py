@@ -28,7 +28,7 @@ from raman_dl.splits import Fold, make_folds
 from raman_dl.workflows import cohort
 from raman_dl.workflows.classify_report import report_run
 from raman_dl.workflows.classify_text import alerts, cautions, score_table, summary
-from raman_dl.workflows.config import plain
+from raman_dl.workflows.config import build, plain
 from raman_dl.workflows.console import progress_bar, say, show_table
 from raman_dl.workflows.distributed import follow, is_follower
 from raman_dl.workflows.fine_tuning import inherit_preparation
@@ -36,7 +36,7 @@ from raman_dl.workflows.predict import marked
 from raman_dl.workflows.preprocess import build_pipeline
 from raman_dl.workflows.run_folder import SIMULATED_DATA, finish_run, start_run
 from raman_dl.workflows.staging import already_staged, staged
-from raman_dl.workflows.tuning import build_classifier, report_tuning
+from raman_dl.workflows.tuning import report_tuning, tunable
 
 
 def classify(config: DictConfig, folder: Path) -> dict[str, Any]:
@@ -50,7 +50,7 @@ def classify(config: DictConfig, folder: Path) -> dict[str, Any]:
     spectra = cohort.preprocessed(raw, pipeline, axis)
     classes = sorted(spectra.meta["label"].unique())
     options = Calibration(classes, cohort.positive_class(data, classes), **config.calibration)
-    model = build_classifier(config)
+    model = tunable(config, build(config.model))
     model.check(spectra)
     metrics = _description(config, source, spectra, plan, options)
     if is_follower(config):

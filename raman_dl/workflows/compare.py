@@ -12,7 +12,6 @@ import pandas as pd
 
 from raman_dl.errors import RamanError
 from raman_dl.evaluate.comparison import PAIR_COLUMNS, compare_scorers
-from raman_dl.evaluate.metrics import clusters
 from raman_dl.io.atomic import require_new
 from raman_dl.workflows.compare_tasks import Task, task_of
 from raman_dl.workflows.contenders import Contender, find_runs, gather
@@ -78,7 +77,7 @@ def compare(
         rows += [{"set": number} | _row(task, each) for each in contenders]
         if len(contenders) > 1:
             scorers = {each.label(): partial(_mean_score, task, each) for each in contenders}
-            count = clusters(task.questions(contenders[0].runs[0])["group"]).max() + 1
+            count = task.questions(contenders[0].runs[0])["cluster"].max() + 1
             differences, corrected = compare_scorers(scorers, count, task.higher_is_better)
             pairs.append(differences.assign(set=number))
             best = {"model": contenders[0].label(), "score": _headline(task, contenders[0]).mean()}

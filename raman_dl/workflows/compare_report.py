@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -39,7 +40,7 @@ LIMITS = (
 def show_comparison(comparison: Comparison) -> None:
     table = readable(comparison)
     # A terminal has no room for the rest, which the report holds.
-    show_table(table.drop(columns=["Sensitivity", "Specificity", "Seconds"], errors="ignore"))
+    show_table(table.drop(columns=[*list(comparison.task.titles.values())[3:], "Seconds"]))
     say(summary(comparison))
     for text in _alerts(comparison):
         say(f"Caution: {text}")
@@ -48,9 +49,8 @@ def show_comparison(comparison: Comparison) -> None:
 
 
 def write_comparison(folder: Path, comparison: Comparison) -> Path:
-    metrics = [run.metrics for run in _runs(comparison)]
-    simulated = any(each["simulated"] for each in metrics)
-    leaky = not all(each.get("held_out_by_group", True) for each in metrics)
+    simulated = any(map(comparison.task.simulated, _runs(comparison)))
+    leaky = not all(run.metrics.get("held_out_by_group", True) for run in _runs(comparison))
     write_table(folder / "comparison.csv", marked(comparison.table, simulated, leaky))
     write_table(folder / "pairs.csv", marked(comparison.pairs, simulated, leaky))
     facts = {"score": comparison.score, "winners": comparison.winners, "failed": comparison.failed}
@@ -62,7 +62,12 @@ def write_comparison(folder: Path, comparison: Comparison) -> Path:
                 chart, name=f"{chart.name}_{number}", title=f"{chart.title}, set {number}"
             )
             figures.append(own if len(comparison.sets) > 1 else chart)
-    sections = [Section("Scores", [METHOD], {"Best first": readable(comparison)}, figures)]
+    about = [
+        f"Set {number}: {comparison.task.context(contenders[0].runs[0])}"
+        for number, contenders in enumerate(comparison.sets, 1)
+        if len(comparison.sets) > 1
+    ]
+    sections = [Section("Scores", [METHOD, *about], {"Best first": readable(comparison)}, figures)]
     if 1 < len(comparison.pairs) <= MOST_PAIRS:
         sections.append(Section("Pairs", tables={_title(comparison): _pairs(comparison)}))
     runs = comparison.table[["model", "runs"]].rename(columns=str.capitalize)
@@ -78,9 +83,8 @@ def readable(comparison: Comparison) -> pd.DataFrame:
     shown = table[["set", "model", "seeds"]].rename(columns=str.capitalize)
     behind = comparison.pairs.drop_duplicates("other").set_index("other").reindex(table["model"])
     for name, title in task.titles.items():
-        if name in table:
-            columns = table[[name, f"{name}_low", f"{name}_high"]]
-            shown[title] = [_with_interval(comparison, *row) for row in columns.to_numpy()]
+        columns = table[[name, f"{name}_low", f"{name}_high"]]
+        shown[title] = [_with_interval(comparison, *row) for row in columns.to_numpy()]
         if name == comparison.score and len(comparison.pairs):
             columns = -behind[["difference", "high", "low"]] + 0.0
             shown["Less the best"] = [_with_interval(comparison, *row) for row in columns.values]
@@ -94,7 +98,9 @@ def summary(comparison: Comparison) -> str:
     sentences = [_verdict(comparison, winner) for winner in comparison.winners]
     if len(comparison.sets) > 1:
         sentences.append("Sets were scored on different data or folds, and are not paired.")
-    return " ".join(sentences) or "There is one model, so nothing is paired."
+    else:
+        sentences.append(f"Scored on {comparison.task.context(_runs(comparison)[0])}")
+    return " ".join(sentences)
 
 
 def _verdict(comparison: Comparison, winner: dict[str, Any]) -> str:
@@ -170,8 +176,9 @@ def _option_charts(comparison: Comparison) -> list[Chart]:
     """The score against each numeric option that differs between runs."""
     contenders = [each for contenders in comparison.sets for each in contenders]
     options = pd.DataFrame([each.options for each in contenders])
-    score, title, charts = comparison.score, _title(comparison), []
-    for number, key in enumerate(options.columns.drop("run", errors="ignore"), 1):
+    keys, charts = options.columns.drop("run", errors="ignore"), []
+    scores = list(comparison.task.titles.items())[: comparison.task.plotted]
+    for (number, key), (score, title) in product(enumerate(keys, 1), scores):
         values = pd.to_numeric(options[key], errors="coerce")
         if values.nunique() < 2:
             continue
@@ -180,7 +187,7 @@ def _option_charts(comparison: Comparison) -> list[Chart]:
         table = table.assign(**{key: values, "Model": [each.label(key) for each in contenders]})
         charts.append(
             Chart(
-                f"option_{number}",
+                f"{score}_by_option_{number}",
                 f"Against {key}",
                 "line",
                 table.dropna(subset=key).sort_values(key, kind="stable"),

@@ -2,29 +2,36 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import pandas as pd
 from omegaconf import DictConfig, OmegaConf
 
 from raman_dl.charts import Chart
 from raman_dl.errors import RamanError
-from raman_dl.evaluate.tuning import TRIALS, Options, Search, TunedClassifier
+from raman_dl.evaluate.inner_folds import held_out_groups, held_out_replicates
+from raman_dl.evaluate.tuning import TRIALS, Options, Search, Tuned
 from raman_dl.io.tables import read_table, write_table
+from raman_dl.models.base import Classifier, Model
 from raman_dl.report.page import Section, add_section
 from raman_dl.workflows.config import build, plain
 from raman_dl.workflows.console import say
 
+Built = TypeVar("Built", bound=Model)
 _ABSENT = object()
 
 
-def build_classifier(config: DictConfig) -> Any:
-    """The config's model, or with tuning one that searches whenever it is fitted."""
-    search = build_search(config)
-    return build(config.model) if search is None else TunedClassifier(search)
+def tunable(config: DictConfig, model: Built) -> Built:
+    """The config's model, or with tuning a stand-in that searches whenever it is fitted."""
+    if (search := _search(config)) is None:
+        return model
+    if isinstance(model, Classifier):
+        return cast(Built, Tuned(search, held_out_groups))
+    recipe = plain(config.model.get("simulation") or config.data.validation.simulation)
+    return cast(Built, Tuned(search, partial(held_out_replicates, recipe)))
 
 
-def build_search(config: DictConfig) -> Search | None:
+def _search(config: DictConfig) -> Search | None:
     options = plain(config.tune)
     if (method := options.pop("method")) == "none":
         return None

@@ -27,6 +27,7 @@ from raman_dl.workflows.console import progress_bar, say, show_table
 from raman_dl.workflows.mixture_data import MixtureData, mixture_data, read_panel
 from raman_dl.workflows.predict import marked
 from raman_dl.workflows.run_folder import SIMULATED_DATA, finish_run, start_run
+from raman_dl.workflows.tuning import report_tuning, tunable
 from raman_dl.workflows.unmix_report import alerts, report_run, score_table, summary
 
 FOLDS = 5
@@ -58,7 +59,7 @@ def unmix(config: DictConfig, folder: Path) -> dict[str, Any]:
     started, options = time.perf_counter(), plain(config.data)
     data = mixture_data(read_panel(options), options, plain(config.preprocess))
     validation, references = options["validation"], data.pipeline(data.references)
-    model = checked_model(config.model, data, validation)
+    model = tunable(config, checked_model(config.model, data, validation))
     if not isinstance(options["snr_cut"], int | float | None):
         raise RamanError("data.snr_cut must be a number, or null for the median.")
     metrics = _description(config, data, references)
@@ -90,7 +91,7 @@ def unmix(config: DictConfig, folder: Path) -> dict[str, Any]:
         "fit_seconds": final.seconds,
         "cautions": [*data.cautions, *data.references.notes],
     }
-    metrics["alerts"] = [*alerts(metrics), *final.model.cautions()]
+    metrics["alerts"] = [*alerts(metrics, final.model, measured), *final.model.cautions()]
     axis = data.references.wavenumber
     SavedModel(final.model, axis, data.pipeline, references.simulated).save(folder / "model")
     write_table(folder / "validation.csv", marked(simulated.predictions(), True, False))
@@ -99,6 +100,7 @@ def unmix(config: DictConfig, folder: Path) -> dict[str, Any]:
     page = report_run(
         folder, metrics, final.model, simulated, measured, prepared, points, final.history
     )
+    metrics |= report_tuning(folder, final.model.trials_, "Inner RMSE_label, simulated")
     metrics = finish_run(folder, metrics | {"seconds": time.perf_counter() - started})
     say(summary(metrics))
     show_table(score_table(metrics["name"], metrics["measured"] or metrics["validation"]))
