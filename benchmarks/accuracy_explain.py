@@ -1,0 +1,83 @@
+"""Does each method find planted bands, and stay silent where the classes do not differ?
+
+    python benchmarks/accuracy_explain.py [MODEL...]
+
+Every cohort is simulated, so these figures compare methods and say nothing about real samples.
+"""
+
+import sys
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from raman_dl.explain.methods import choose_methods
+from raman_dl.explain.saliency import explain_study
+from raman_dl.explain.study import Study
+from raman_dl.models.base import FitContext
+from raman_dl.simulate.cohort import Band, simulate_cohort
+from raman_dl.splits import make_folds
+from raman_dl.workflows.config import build, compose, plain
+from raman_dl.workflows.preprocess import build_pipeline
+
+MODELS = ("cnn1d", "pca_lda", "pls_svm")
+PLANTED_SEEDS, NULL_SEEDS = range(5), range(100, 120)
+AXIS = np.arange(600.0, 1600.0, 4.0)
+CENTRES = (660, 745, 830, 915, 1004, 1090, 1175, 1260, 1350, 1450, 1535)
+EFFECT = 1.35
+"""The factor on a planted band's height, or its inverse. Patients differ by 8% in every band."""
+
+
+def cohort(seed, planted):
+    """20 patients with 6 spectra each, and the bands that differ: 3 of 11, drawn afresh."""
+    rng = np.random.default_rng(seed)
+    bands = [Band(centre, rng.uniform(14, 36), rng.uniform(0.3, 1)) for centre in CENTRES]
+    chosen = [bands[k] for k in rng.choice(len(bands), 3, replace=False)] if planted else []
+    changes = {band.centre: EFFECT ** (-1) ** k for k, band in enumerate(chosen)}
+    classes = {"control": {}, "disease": changes}
+    return simulate_cohort(AXIS, bands, classes, groups=10, each=6, seed=seed), chosen
+
+
+def cross_validated(name, spectra, seed):
+    """The model's own config and preprocessing, on five grouped folds."""
+    config = compose([f"model={name}", "logger=none"])
+    spectra = build_pipeline(plain(config.preprocess.steps))(spectra)
+    folds = [
+        (build(config.model).fit(spectra.take(fold.train), FitContext(seed)), fold.test)
+        for fold in make_folds(spectra.meta)
+    ]
+    return Study.of_folds(spectra, folds)
+
+
+def judge(name, methods=("all",), planted_seeds=PLANTED_SEEDS, null_seeds=NULL_SEEDS):
+    """Counts for each method. A band is found where one is named within its half width."""
+    counts = defaultdict(Counter)
+    for seed in [*planted_seeds, *null_seeds]:
+        spectra, planted = cohort(seed, seed in planted_seeds)
+        study = cross_validated(name, spectra, seed)
+        for method in choose_methods(methods, study.model, study.reference):
+            if method.name in ("loadings", "dependence"):  # these name no bands
+                continue
+            rows = study.held_out(40 if method.name == "permutation" else method.spectra)
+            named = np.array([band.wavenumber for band in explain_study(study, method, rows).bands])
+            count = counts[method.name]
+            if not planted:
+                count.update(null=1, alarms=int(len(named) > 0))
+                continue
+            hits = np.array([np.abs(named - band.centre) <= band.width / 2 for band in planted])
+            count.update(
+                planted=len(planted),
+                found=hits.any(axis=1).sum(),
+                first=hits[:, : len(planted)].any(axis=1).sum(),
+                others=(~hits.any(axis=0)).sum(),
+            )
+    return counts
+
+
+if __name__ == "__main__":
+    print("| model | method | planted found | among the first 3 | others named | false alarms |")
+    print("|---" * 6 + "|")
+    for model in sys.argv[1:] or MODELS:
+        for key, c in judge(model).items():
+            cells = [f"{c[part]}/{c['planted']}" for part in ("found", "first")]
+            cells += [str(c["others"]), f"{c['alarms']}/{c['null']}"]
+            print(f"| {model} | {key} | {' | '.join(cells)} |", flush=True)

@@ -1,0 +1,126 @@
+"""From the maps of single spectra to a curve for each output, with its band over groups."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from raman_dl.explain.bands import onto_points, smoothed
+from raman_dl.explain.methods import Attribute, Method, attributor
+from raman_dl.explain.permutation import Progress, permutation_importance
+from raman_dl.explain.study import Study, sums_by
+from raman_dl.spectra import Spectra
+
+MAP_VALUES = 2**19
+"""Map values held at once. Memory depends on this and on the groups, never on the spectra."""
+_DROPPED_BITS = 13  # leaves 10 bits of the mantissa, so sizes within 0.1% share a rank
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A mean over groups with its 95% band, which is NaN for a single group."""
+
+    mean: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+    @classmethod
+    def over(cls, groups: np.ndarray) -> "Curve":
+        """From a row for each group, by Student's t."""
+        count, mean = len(groups), groups.mean(axis=0, dtype=np.float64)
+        error = groups.std(axis=0, dtype=np.float64) / np.sqrt(max(1, count - 1))
+        half = stdtrit(count - 1, 0.975) * error
+        return cls(mean, mean - half, mean + half)
+
+
+class EmpiricalCDF:
+    """The rank of a value's size among a sample's, from 0 to 1; ties take their middle rank.
+
+    The bits of a positive float rise with it, so a table on the leading bits replaces a sort.
+    """
+
+    def __init__(self, sample: np.ndarray) -> None:
+        counts = np.bincount(self._bins(sample).ravel(), minlength=2 ** (31 - _DROPPED_BITS))
+        self._ranks = ((counts.cumsum() - counts / 2) / sample.size).astype(np.float32)
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return self._ranks.take(self._bins(values))
+
+    @staticmethod
+    def _bins(values: np.ndarray) -> np.ndarray:
+        return np.abs(values, dtype=np.float32).view(np.int32) >> _DROPPED_BITS
+
+
+def scaled_maps(
+    method: Method, attribute: Attribute, spectra: Spectra, targets: np.ndarray, whole: bool = False
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield positions in ``spectra`` and their (n, k, p) maps, a block at a time.
+
+    The blocks are drawn at random, and the CDF is that of the first, which is all of a fold of
+    usual size. With ``whole`` there is one block, for a model that judges specimens.
+    """
+    order = np.random.default_rng(0).permutation(len(spectra))
+    step = max(1, MAP_VALUES // (targets.shape[1] * len(spectra.wavenumber)))
+    cdfs: list[EmpiricalCDF] = []
+    for at in map(np.sort, np.array_split(order, 1 if whole else -(-len(order) // step))):
+        maps = attribute(spectra.take(at).load(), targets[at])
+        if method.scale == "rank":
+            cdfs = cdfs or [EmpiricalCDF(each) for each in maps.swapaxes(0, 1)]
+            maps = np.stack([cdf(maps[:, k]) for k, cdf in enumerate(cdfs)], axis=1)
+        elif method.scale == "peak":
+            maps /= np.maximum(maps.max(axis=2, keepdims=True), np.finfo(np.float32).tiny)
+        yield at, maps
+
+
+def mean_curves(
+    study: Study, method: Method, rows: np.ndarray, bands: Sequence[slice], progress: Progress
+) -> dict[int, Curve]:
+    """The curve of each output, by its position, from the held-out spectra ``rows``.
+
+    A classifier's spectra are each explained for their own class, and mixtures for every component.
+    """
+    axis, outputs = study.spectra.wavenumber, len(study.outputs)
+    own_class = study.classifies and method.each_spectrum
+    targets = study.label[rows, None] if own_class else np.tile(np.arange(outputs), (len(rows), 1))
+    pairs, keys = np.unique(study.group[rows, None] * outputs + targets, return_inverse=True)
+    sums = np.zeros((len(pairs), len(axis)), dtype=np.float32)
+    for at, maps in _maps(study, method, rows, targets, bands, progress):
+        touched, local = np.unique(keys[at].ravel(), return_inverse=True)
+        sums[touched] += sums_by(local, maps.reshape(-1, len(axis)), len(touched))
+    sums /= np.bincount(keys.ravel())[:, None]
+    means = sums if method.banded else smoothed(axis, sums)
+    return {int(k): Curve.over(means[pairs % outputs == k]) for k in np.unique(targets)}
+
+
+def _maps(
+    study: Study,
+    method: Method,
+    rows: np.ndarray,
+    targets: np.ndarray,
+    bands: Sequence[slice],
+    progress: Progress,
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    if method.name == "permutation":
+        falls = permutation_importance(study, rows, bands, progress)
+        yield np.arange(len(rows)), onto_points(falls, bands, len(study.spectra.wavenumber))
+        return
+    weights = _fraction_weights(study, rows) if method.scale == "score" else None
+    done = 0
+    for model, held in study.by_fold(rows):
+        attribute = attributor(method, model, study.reference, bands)
+        own, whole = study.spectra.take(rows[held]), getattr(model, "judges_specimens", False)
+        for at, maps in scaled_maps(method, attribute, own, targets[held], whole):
+            yield held[at], maps if weights is None else maps * weights[held[at], :, None]
+            progress((done := done + len(at)) / len(rows))
+
+
+def _fraction_weights(study: Study, rows: np.ndarray) -> np.ndarray | None:
+    """Weights that turn a mean over mixtures into the slope on each true fraction.
+
+    A band raises the fraction in rich mixtures and lowers it in poor ones, so its plain mean is 0.
+    """
+    if study.classifies:
+        return None
+    truth = study.truth(rows)
+    return ((truth - truth.mean(axis=0)) / np.maximum(truth.var(axis=0), 1e-12)).astype("f4")

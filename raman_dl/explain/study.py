@@ -1,0 +1,157 @@
+"""What is explained: spectra of known class or composition, and models that did not see them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from raman_dl.models.base import Classifier, Model
+from raman_dl.spectra import BLOCK_VALUES, Spectra
+from raman_dl.splits import codes
+
+MOST_GROUPS = 2000
+MOST_IN_SPECIMEN = 400
+"""Spectra taken from a specimen for a model that judges specimens whole."""
+
+
+@dataclass(frozen=True)
+class Reference:
+    """(p,) float32: the spectrum that stands for "no information", and the spread about it."""
+
+    wavenumber: np.ndarray
+    mean: np.ndarray
+    spread: np.ndarray
+
+
+@dataclass(frozen=True)
+class Units:
+    """A row for each class within each group: its ``group``, ``truth`` and mean ``values``."""
+
+    group: np.ndarray
+    truth: np.ndarray
+    values: np.ndarray
+
+
+@dataclass(frozen=True)
+class Study:
+    """Preprocessed spectra, each with the model that held it out.
+
+    Attributes:
+        spectra: with ``label`` and ``group`` columns for a classifier. For unmixing they have
+            ``fraction_<component>`` columns, and each is a group of its own.
+        fold: (n,) the key under which ``load`` gives that model, or -1 where there is none.
+    """
+
+    spectra: Spectra
+    fold: np.ndarray
+    load: Callable[[int], Model]
+
+    @classmethod
+    def of_folds(cls, spectra: Spectra, folds: Iterable[tuple[Model, np.ndarray]]) -> Study:
+        """From fitted models and the rows that each held out. A row goes to the first of them."""
+        fold, models = np.full(len(spectra), -1), []
+        for model, rows in folds:
+            fold[rows[fold[rows] < 0]] = len(models)
+            models.append(model)
+        return cls(spectra, fold, models.__getitem__)
+
+    @cached_property
+    def model(self) -> Model:
+        """One of the models, which are all of a kind."""
+        return self.load(int(self.fold[self.fold >= 0].min()))
+
+    @property
+    def outputs(self) -> list[str]:
+        return self.model.outputs_
+
+    @property
+    def classifies(self) -> bool:
+        return isinstance(self.model, Classifier)
+
+    @cached_property
+    def label(self) -> np.ndarray:
+        """(n,) position of each spectrum's class in `outputs`; all 0 for unmixing."""
+        if not self.classifies:
+            return np.zeros(len(self.spectra), dtype=np.int64)
+        return pd.Index(self.outputs).get_indexer(self.spectra.meta["label"])
+
+    @cached_property
+    def group(self) -> np.ndarray:
+        return codes(self.spectra.column("group")) if self.classifies else np.arange(len(self.fold))
+
+    def truth(self, rows: np.ndarray) -> np.ndarray:
+        """(rows, outputs) fractions, or 1 for a spectrum's class and 0 for the others."""
+        if self.classifies:
+            return np.eye(len(self.outputs))[self.label[rows]]
+        columns = [f"fraction_{name}" for name in self.outputs]
+        return self.spectra.meta[columns].to_numpy(float)[rows]
+
+    def held_out(self, most: int, most_groups: int = MOST_GROUPS) -> np.ndarray:
+        """About ``most`` rows that have a model, spread evenly over groups and classes."""
+        rows = np.flatnonzero(self.fold >= 0)
+        if not getattr(self.model, "judges_specimens", False):
+            return self._even_sample(rows, most, most_groups)
+        size = min(MOST_IN_SPECIMEN, len(rows) / len(np.unique(self._unit[rows])))
+        units = int(np.clip(most // size, 2 * len(self.outputs), most_groups))
+        return self._even_sample(rows, units * MOST_IN_SPECIMEN, units)
+
+    def by_fold(self, rows: np.ndarray) -> Iterator[tuple[Model, np.ndarray]]:
+        """Each model, and the positions within ``rows`` of the spectra that it held out."""
+        for fold in np.unique(self.fold[rows]):
+            yield self.load(int(fold)), np.flatnonzero(self.fold[rows] == fold)
+
+    def unit_means(self, rows: np.ndarray, values: np.ndarray) -> Units:
+        """Average ``values``, which has a row for each of ``rows``."""
+        _, first, unit = np.unique(self._unit[rows], return_index=True, return_inverse=True)
+        means = sums_by(unit, values, len(first)) / np.bincount(unit)[:, None]
+        return Units(self.group[rows[first]], self.truth(rows[first]), means)
+
+    @cached_property
+    def units(self) -> Units:
+        """The mean spectra of all groups, held out or not."""
+        return self.unit_means(*self._overview)
+
+    @cached_property
+    def typical(self) -> np.ndarray:
+        """(outputs, p) class means, or the component spectra that best make up the mixtures."""
+        return np.linalg.lstsq(self.units.truth, self.units.values)[0]
+
+    @cached_property
+    def reference(self) -> Reference:
+        """The classes count equally in its mean, as they do in the models' probabilities."""
+        mean = (self.typical if self.classifies else self.units.values).mean(axis=0)
+        spread = self._overview[1].std(axis=0, dtype=np.float64)
+        return Reference(self.spectra.wavenumber, mean.astype("f4"), spread.astype("f4"))
+
+    @cached_property
+    def _unit(self) -> np.ndarray:
+        return self.group * len(self.outputs) + self.label
+
+    @cached_property
+    def _overview(self) -> tuple[np.ndarray, np.ndarray]:
+        most = max(200, BLOCK_VALUES // len(self.spectra.wavenumber))
+        rows = self._even_sample(np.arange(len(self.spectra)), most, MOST_GROUPS)
+        return rows, self.spectra.take(rows).intensity
+
+    def _even_sample(self, rows: np.ndarray, most: int, most_units: int) -> np.ndarray:
+        """Deal a spectrum from every unit in turn, the classes alternating."""
+        rng = np.random.default_rng(0)
+        rows = rng.permutation(rows)
+        drawn = rng.permutation(self.group.max() + 1)[self.group[rows]]
+        table = pd.DataFrame({"label": self.label[rows], "drawn": drawn}, index=rows)
+        table["turn"] = table.groupby(["label", "drawn"]).cumcount()
+        table["place"] = table.groupby("label")["drawn"].rank(method="dense")
+        places = np.sort(table["place"][table["turn"] == 0])
+        table = table[table["place"] <= places[:most_units][-1]]
+        return np.sort(table.sort_values(["turn", "place", "label"]).index[:most])
+
+
+def sums_by(keys: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    """(count, width) sums of the rows of ``values`` that share a key."""
+    ones = np.ones(len(keys), dtype=values.dtype)
+    return sparse.csr_array((ones, (keys, np.arange(len(keys)))), (count, len(keys))) @ values

@@ -1,0 +1,123 @@
+"""Figures of what a model uses, as panels that share the wavenumber axis."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.transforms import ScaledTranslation
+
+from raman_dl.charts import WAVENUMBER
+from raman_dl.explain.curves import Curve
+from raman_dl.explain.top_bands import TopBand
+from raman_dl.preprocess.ranges import gaps
+from raman_dl.report.draw import Plate
+from raman_dl.report.style import COLOURS, GUIDE, style
+
+FORMATS = ("png", "svg", "pdf")
+_SHADE = "#e4e4e4"
+_LABELS_ACROSS = 48  # upright labels that fit along the axis
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Named lines over the axis.
+
+    Attributes:
+        label: of the vertical axis, and with a line's name of its column in the CSV.
+        levels: named horizontal lines.
+        bands: shaded here, and named above the panel if ``names_bands``.
+        height: in inches.
+    """
+
+    label: str
+    lines: Mapping[str, Curve | np.ndarray]
+    levels: Mapping[str, float] = field(default_factory=dict)
+    bands: Sequence[TopBand] = ()
+    names_bands: bool = False
+    height: float = 1.3
+
+
+def stacked_plate(
+    name: str,
+    title: str,
+    axis: np.ndarray,
+    panels: Sequence[Panel],
+    caption: str,
+    coloured: Sequence[str],
+) -> Plate:
+    """The panels from top to bottom. Lines named in ``coloured`` keep a colour; others are black."""
+    heights = [panel.height for panel in panels]
+    with style():
+        room = 0.9 + 0.3 * sum(bool(panel.names_bands and panel.bands) for panel in panels)
+        figure = Figure(figsize=(7.6, room + sum(heights)))
+        grid = figure.subplots(len(panels), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
+        for axes, panel in zip(grid, panels, strict=True):
+            _draw_panel(axes, axis, panel, coloured)
+        grid[0].set_title(title, pad=30 if panels[0].names_bands and panels[0].bands else 6)
+        grid[-1].set_xlabel(WAVENUMBER)
+        figure.align_ylabels()
+    return Plate(name, figure, _numbers(axis, panels), caption, FORMATS)
+
+
+def with_gaps(axis: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Values with a NaN in each gap of the axis, so that no line is drawn across it."""
+    return np.insert(values, np.flatnonzero(gaps(axis)) + 1, np.nan)
+
+
+def side_legend(axes: Axes, handles: Sequence[Artist], names: Sequence[str]) -> None:
+    """A legend to the right of the panel, where it hides no band."""
+    short = [name if len(name) <= 24 else f"{name[:14]}…{name[-9:]}" for name in names]
+    axes.legend(
+        handles, short, loc="upper left", bbox_to_anchor=(1, 1), fontsize=8, handlelength=1.4
+    )
+
+
+def _draw_panel(axes: Axes, axis: np.ndarray, panel: Panel, coloured: Sequence[str]) -> None:
+    broken = partial(with_gaps, axis)
+    handles = []
+    for name, line in panel.lines.items():
+        colour, dashes = "black", "-"
+        if name in coloured:
+            turn, place = divmod(coloured.index(name), len(COLOURS))
+            colour, dashes = COLOURS[place], ("-", "--", ":", "-.")[turn % 4]
+        if isinstance(line, Curve):
+            edges = map(broken, (axis, line.low, line.high))
+            axes.fill_between(*edges, color=colour, alpha=0.25, lw=0, rasterized=len(axis) > 5000)
+        values = line.mean if isinstance(line, Curve) else line
+        handles += axes.plot(broken(axis), broken(values), color=colour, ls=dashes, lw=1.0)
+    handles += [axes.axhline(y, color=GUIDE, ls="--", lw=0.8) for y in panel.levels.values()]
+    for band in panel.bands:
+        axes.axvspan(band.low, band.high, color=_SHADE, lw=0.8, zorder=0)
+    if panel.names_bands:
+        _name_bands(axes, axis, panel.bands)
+    axes.set(ylabel=panel.label, xlim=(axis[0], axis[-1]))
+    side_legend(axes, handles, [*panel.lines, *panel.levels])
+
+
+def _name_bands(axes: Axes, axis: np.ndarray, bands: Sequence[TopBand]) -> None:
+    """Write each position above the panel, moved aside where labels would overlap."""
+    above = axes.get_xaxis_transform() + ScaledTranslation(0, 0.04, axes.figure.dpi_scale_trans)
+    free = -np.inf
+    for place in sorted(band.wavenumber for band in bands):
+        x = max(place, free)
+        free = x + (axis[-1] - axis[0]) / _LABELS_ACROSS
+        axes.text(x, 1, f"{place:.0f}", transform=above, rotation=90, ha="center", size=8)
+
+
+def _numbers(axis: np.ndarray, panels: Sequence[Panel]) -> pd.DataFrame:
+    columns: dict[str, np.ndarray | float] = {}
+    for panel in panels:
+        label = panel.label.replace("\n", " ")
+        for name, line in panel.lines.items():
+            edges = {", low": line.low, ", high": line.high} if isinstance(line, Curve) else {}
+            values = {"": line.mean if isinstance(line, Curve) else line} | edges
+            columns |= {f"{label}: {name}{part}": each for part, each in values.items()}
+        owner = f"{next(iter(panel.lines))}, " if len(panel.lines) == 1 else ""
+        columns |= {f"{label}: {owner}{name}": level for name, level in panel.levels.items()}
+    table = pd.DataFrame(columns, index=range(len(axis))).astype("float32")
+    return pd.concat([pd.Series(axis, name=WAVENUMBER), table], axis=1)

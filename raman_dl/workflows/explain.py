@@ -1,0 +1,272 @@
+"""Explains a run: which bands decided, as figures and tables in its report."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from raman_dl.errors import RamanError, listing
+from raman_dl.explain.bands import band_name, bands_between, even_bands
+from raman_dl.explain.curves import Curve
+from raman_dl.explain.dependence import Dependence, partial_dependence
+from raman_dl.explain.evidence import SHUFFLES
+from raman_dl.explain.methods import Method, choose_methods
+from raman_dl.explain.permutation import Progress, refit_importance
+from raman_dl.explain.saliency import ALPHA, Saliency, explain_study, quick_plan
+from raman_dl.explain.study import Study, sums_by
+from raman_dl.explain.weights import coefficient_curves, loading_curves
+from raman_dl.io import read
+from raman_dl.io.atomic import require_new
+from raman_dl.io.tables import read_table, write_table
+from raman_dl.models.base import Model
+from raman_dl.models.registry import load_model
+from raman_dl.models.saved import SavedModel
+from raman_dl.report.page import Report, Section, add_section, write_report
+from raman_dl.spectra import Spectra
+from raman_dl.splits import codes
+from raman_dl.workflows import explain_report as words
+from raman_dl.workflows.cohort import class_named
+from raman_dl.workflows.config import plain
+from raman_dl.workflows.console import progress_bar, say, show_table
+from raman_dl.workflows.predict import marked
+from raman_dl.workflows.run_folder import SIMULATED_DATA, Run
+
+REFERENCE = "reference.csv"
+"""In a run folder: the mean and spread of its spectra, so that an input needs no training data."""
+MOST_REFITTED = 8
+
+Finding = Saliency | list[Dependence] | dict[str, Curve]
+
+
+@dataclass(frozen=True)
+class ExplainOptions:
+    """Choices beyond the method.
+
+    Attributes:
+        spectra: how many to explain at most; each method has its own default.
+        band_width, edges: the bands of occlusion, permutation and dependence, in cm-1.
+        alpha: the chance of naming any band where the classes do not differ.
+        target: the class or component that dependence, or an input, is explained for.
+        at: one or two places in cm-1, whose features dependence follows.
+        refit: also refit without each of the bands that permutation finds most important.
+    """
+
+    spectra: int | None = None
+    band_width: float | None = None
+    edges: Sequence[float] = ()
+    alpha: float = ALPHA
+    target: str | None = None
+    at: Sequence[float] = ()
+    refit: bool = False
+
+    def __post_init__(self) -> None:
+        least = 1 / (SHUFFLES + 1)
+        rules = {
+            "--spectra must be 8 or more": self.spectra is None or self.spectra >= 8,
+            "--band-width must be above 0": self.band_width is None or self.band_width > 0,
+            "Give --band-width or --edges, not both": not (self.band_width and self.edges),
+            f"--alpha must be from {least} to 0.5": least <= self.alpha <= 0.5,
+            "Give --at once or twice": len(self.at) <= 2,
+        }
+        if broken := [rule for rule, holds in rules.items() if not holds]:
+            raise RamanError(f"{broken[0]}.")
+
+    def bands(self, axis: np.ndarray) -> list[slice]:
+        return bands_between(axis, self.edges) if self.edges else even_bands(axis, self.band_width)
+
+    def require_used(self, methods: Sequence[Method], for_input: bool = False) -> None:
+        """Refuse an option that none of these methods would read."""
+        names, banded = {m.name for m in methods}, any(m.banded for m in methods)
+        for option, given, used, needed in (
+            ("--band-width", self.band_width, banded, "occlusion, permutation or dependence"),
+            ("--edges", self.edges, banded, "occlusion, permutation or dependence"),
+            ("--target", self.target, for_input or "dependence" in names, "dependence, or --input"),
+            ("--at", self.at, "dependence" in names, "dependence"),
+            ("--refit", self.refit, "permutation" in names, "permutation"),
+        ):
+            if given and not used:
+                raise RamanError(f"{option} has no effect here. It goes with --method {needed}.")
+
+    def output_named(self, model: Model) -> str | None:
+        if self.target is None:
+            return None
+        try:
+            return class_named(self.target, model.outputs_, "--target")
+        except RamanError:
+            raise RamanError(f"--target must be one of {listing(model.outputs_, 30)}.") from None
+
+
+def explain_run(
+    run: str | PathLike[str],
+    methods: str | Sequence[str] = (),
+    options: ExplainOptions | None = None,
+    *,
+    output: str | PathLike[str] | None = None,
+    overwrite: bool = False,
+    trust: Sequence[str] = (),
+) -> dict[str, Finding]:
+    """Explain a finished run, and return what each method found, by its name.
+
+    Args:
+        methods: names from `raman_dl.explain.methods.METHODS`, or ``all``; else the default.
+        output: a folder for a report of its own. Without it the run's report gains a section for
+            each method, in place of any earlier one by that method.
+    """
+    finished, options = Run(Path(run), trust), options or ExplainOptions()
+    if output is not None:
+        require_new(Path(output), overwrite)
+    study = study_of(finished)
+    chosen = choose_methods(as_names(methods), study.model, study.reference)
+    options.require_used(chosen)
+    if options.refit and not hasattr(study.model, "estimator_"):
+        raise RamanError(
+            "--refit needs a chemometric classifier, such as model=lrp or pls_svm, whose saved "
+            "folds keep their options. Leave it out."
+        )
+    saved, folder = finished.model, Path(output or finished.folder)
+    findings, sections = {}, []
+    for method in chosen:
+        with progress_bar(method.title) as progress:
+            found, section = _apply(study, method, options, saved.leaky, progress)
+        findings[method.name] = found
+        sections.append(section)
+        if isinstance(found, Saliency):
+            _write_bands(folder, study, found, saved.leaky)
+            say(f"{method.title}: {words.verdict(study, found)}")
+        for table in section.tables.values():
+            show_table(table)
+        if output is None:
+            page = add_section(folder, section)
+    if output is not None:
+        title, marks = (
+            f"{finished.metrics['name']}: which bands decided",
+            (saved.simulated, saved.leaky),
+        )
+        summary = f"The run in {finished.folder}, explained on spectra that its models did not see."
+        page = write_report(folder, Report(title, summary, sections, (), (), *marks))
+    if study.spectra.simulated:
+        say("These spectra are simulated.")
+    for plate in (plate for section in sections for plate in section.figures):
+        say(f"Figure: {folder / 'figures' / plate.name}.png, with .svg, .pdf and .csv")
+    say(f"Report: {page}")
+    return findings
+
+
+def explain_new_run(folder: Path, config: Any, cohort: Spectra | None = None) -> None:
+    """Add the default explanation, in a few seconds, to a run that has its model and report.
+
+    Args:
+        cohort: a classification run's preprocessed spectra.
+    """
+    try:
+        trust = _targets(plain(config.model))
+        if cohort is None:
+            study = _mixture_study(folder, SavedModel.load(folder, trust))
+        else:
+            study = _cohort_study(folder, cohort, read_table(folder / "predictions.csv"), trust)
+        columns = {
+            name: getattr(study.reference, name) for name in ("wavenumber", "mean", "spread")
+        }
+        write_table(
+            folder / REFERENCE, marked(pd.DataFrame(columns), study.spectra.simulated, False)
+        )
+        (method,) = choose_methods((), study.model, study.reference)
+        if (plan := quick_plan(study, method)) is None:
+            text = "This model is too slow to explain while training. Run `raman-dl explain RUN`."
+            add_section(folder, Section(words.section_title(method), [text]))
+            return
+        found = explain_study(study, method, *plan)
+        leaky = cohort is not None and config.split.method == "random"
+        _write_bands(folder, study, found, leaky)
+        add_section(folder, words.saliency_section(study, found, leaky))
+    except Exception as error:  # a user's own model may fail in any way, and the run is still good
+        say(f"Caution: no saliency figure was drawn ({error}). Try `raman-dl explain {folder}`.")
+
+
+def study_of(run: Run) -> Study:
+    """A run's held-out spectra and their models. Fold models are loaded as they are needed."""
+    if run.metrics["task"] == "classification":
+        return _cohort_study(run.folder, run.cohort(), run.predictions, run.trust)
+    if run.metrics["task"] == "unmixing":
+        return _mixture_study(run.folder, run.model)
+    raise RamanError(f"{run.folder} holds several runs. Explain one of the run folders inside it.")
+
+
+def as_names(methods: str | Sequence[str]) -> list[str]:
+    listed = [methods] if isinstance(methods, str) else methods
+    return [name.strip() for names in listed for name in names.split(",")]
+
+
+def _cohort_study(
+    folder: Path, cohort: Spectra, predictions: pd.DataFrame, trust: Sequence[str]
+) -> Study:
+    first = predictions.groupby("row")["fold"].min()  # a repeated split holds a row out again
+    fold = first.reindex(cohort.column("row"), fill_value=-1).to_numpy()
+    load = cache(lambda k: load_model(folder / "folds" / str(k) / "model", trust))
+    return Study(cohort, fold, load)
+
+
+def _mixture_study(folder: Path, saved: SavedModel) -> Study:
+    mixtures = saved.prepare(read(folder / SIMULATED_DATA))
+    return Study.of_folds(mixtures, [(saved.model, np.arange(len(mixtures)))])
+
+
+def _targets(node: Any) -> list[str]:
+    """The classes that a model's config names, which the user has just asked to run."""
+    if isinstance(node, Mapping):
+        return [*[node.get("_target_")] * ("_target_" in node), *_targets(list(node.values()))]  # type: ignore[list-item]
+    return [name for child in node for name in _targets(child)] if isinstance(node, list) else []
+
+
+def _apply(
+    study: Study, method: Method, options: ExplainOptions, leaky: bool, progress: Progress
+) -> tuple[Finding, Section]:
+    rows = study.held_out(options.spectra or method.spectra)
+    bands = options.bands(study.spectra.wavenumber)
+    if method.name == "loadings":
+        loadings = loading_curves(study, rows)
+        plate = words.weights_plate(study, "loadings", "Loading", loadings)
+        return loadings, Section(words.section_title(method), [method.about], figures=[plate])
+    if method.name == "dependence":
+        two = study.classifies and len(study.outputs) == 2
+        named = options.output_named(study.model)
+        outputs = [named] if named else study.outputs[two:]
+        each = partial_dependence(study, rows, bands, outputs, options.at, progress)
+        return each, words.dependence_section(study, method, each)
+    found, further = explain_study(study, method, rows, bands, options.alpha, progress), []
+    if method.name == "coefficients":
+        curves = coefficient_curves(study, rows)
+        further.append(words.weights_plate(study, "coefficients", "Coefficient", curves))
+    section = words.saliency_section(study, found, leaky, further)
+    if method.name == "permutation" and options.refit:
+        table = {"Fall in AUC, permuted and refitted": _refitted(study, found, rows, bands)}
+        section = replace(section, tables=section.tables | table)
+    return found, section
+
+
+def _refitted(study: Study, found: Saliency, rows: np.ndarray, bands: list[slice]) -> pd.DataFrame:
+    """The bands of the largest fall, beside a refit without each. AUCs are means over classes."""
+    permuted = np.mean([curve.mean for curve in found.curves.values()], axis=0)
+    worst = sorted(bands, key=lambda band: -permuted[band.start])[:MOST_REFITTED]
+    with progress_bar("Refitting") as progress:
+        falls = refit_importance(study, rows, worst, progress).mean(axis=1)
+    group = codes(study.group[rows])
+    refit = Curve.over(sums_by(group, falls, group.max() + 1) / np.bincount(group)[:, None])
+    columns = {
+        "Band": [band_name(study.spectra.wavenumber, band) for band in worst],
+        "Permuted": [permuted[band.start] for band in worst],
+        "Refitted without it": refit.mean,
+        "95% low": refit.low,
+        "95% high": refit.high,
+    }
+    return pd.DataFrame(columns).round(3)
+
+
+def _write_bands(folder: Path, study: Study, found: Saliency, leaky: bool) -> None:
+    table = marked(words.band_table(study, found), study.spectra.simulated, leaky)
+    write_table(folder / "figures" / f"top_bands_{found.method.name}.csv", table)
