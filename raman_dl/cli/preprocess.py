@@ -22,9 +22,9 @@ def preprocess(
         str,
         typer.Option(
             metavar="NAME|YAML|RUN",
-            help="default, unscaled, snv, none, dna_subtypes, serum_screening, colorectal_bands, "
-            "mirna_unmixing or oral_keratin; a YAML file of steps; or a run folder, to get what "
-            "its model sees.",
+            help="default, unscaled, despiked, snv, none, dna_subtypes, serum_screening, "
+            "colorectal_bands, mirna_unmixing or oral_keratin; a YAML file of steps; or a run "
+            "folder, to get what its model sees.",
         ),
     ] = "default",
     changes: Annotated[

@@ -177,22 +177,28 @@ class Morphological(Baseline):
     def _correct(self, axis: np.ndarray, values: np.ndarray) -> np.ndarray:
         points = min(self.points or window_points(self.window, axis), 2 * len(axis) + 1)
         self._require("window", points >= 3, f"at least two steps, {2 * spacing(axis):.3g} cm-1")
-        varying = values - values.min(axis=1, keepdims=True)
-        opened = _moving(np.maximum, _moving(np.minimum, varying, points), points)
-        return varying - _moving(np.add, opened, points) / points
+        corrected = values - values.min(axis=1, keepdims=True)
+        # Some twenty passes follow, so take as few rows as stay in the fastest caches.
+        for rows in np.array_split(corrected, min(len(values), 1 + values.size // 2**15)):
+            opened = _moving(np.maximum, _moving(np.minimum, rows, points), points)
+            rows -= _moving(np.add, opened, points) / points
+        return corrected
 
 
 def _moving(combine: np.ufunc, values: np.ndarray, points: int) -> np.ndarray:
     """Combine each centred window of an odd width in log2(points) passes; the ends are repeated."""
-    count = values.shape[1]
-    spans = np.pad(values, ((0, 0), (points // 2, points // 2)), mode="edge")
-    result, done, length = spans[:, :count].copy(), 1, 1
+    half, (count, columns) = points // 2, values.shape
+    ends = values[:, :1].repeat(half, axis=1), values[:, -1:].repeat(half, axis=1)
+    # The rows are laid end to end, as one long pass is faster; the padding keeps them apart.
+    spans = np.hstack([ends[0], values, ends[1]]).ravel()
+    result, done, length = spans.copy(), 1, 1
+    whole = result[: len(result) - 2 * half]
     while 2 * length <= points:
-        spans, length = combine(spans[:, :-length], spans[:, length:]), 2 * length
+        spans, length = combine(spans[:-length], spans[length:]), 2 * length
         if points & length:
-            combine(result, spans[:, done : done + count], out=result)
+            combine(whole, spans[done : done + len(whole)], out=whole)
             done += length
-    return result
+    return result.reshape(count, -1)[:, :columns]
 
 
 @lru_cache(maxsize=8)

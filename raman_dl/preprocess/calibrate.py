@@ -29,7 +29,9 @@ STANDARDS = {
 # fmt: on
 MATCH_WITHIN = 3.0
 """cm-1 from the fitted correction within which a peak counts as a line of the standard."""
-LEAST_MATCHED = 0.6
+LEAST_MATCHED, LEAST_HEIGHT = 0.4, 0.6
+"""Shares of the lines, and of the height of as many strongest peaks, that must be paired."""
+RAYLEIGH_EDGE = 100.0
 
 
 @dataclass(frozen=True)
@@ -78,13 +80,13 @@ class Calibrate(Step):
         peaks, heights = _peaks(spectra)
         found, matched = _match(peaks, heights, lines, max_shift)
         # Any spectrum has some peak near a line or two; the standard's are also its strong ones.
-        among = (peaks > lines.min(initial=np.inf) - 50) & (peaks < lines.max(initial=0) + 50)
-        strong = heights[found].sum() > 0.4 * np.sort(heights[among])[::-1][: len(lines)].sum()
-        if len(found) < max(1, LEAST_MATCHED * len(lines)) or not strong:
+        strongest = np.sort(heights[peaks > min([RAYLEIGH_EDGE, *(lines - max_shift)])])[::-1]
+        strong = heights[found].sum() > LEAST_HEIGHT * strongest[: len(lines)].sum()
+        if len(found) < LEAST_MATCHED * len(lines) or not strong:
             raise RamanError(
                 f"The spectrum does not look like the standard: of its {len(lines)} lines on this "
-                f"axis, {len(found)} have a peak within {max_shift:g} cm-1. Check the file and the "
-                "standard's name, raise max_shift, or list the observed and expected peaks."
+                f"axis, too few have a strong peak within {max_shift:g} cm-1. Check the file and "
+                "the standard's name, raise max_shift, or list the observed and expected peaks."
             )
         return cls(tuple(peaks[found]), tuple(lines[matched]), order)
 

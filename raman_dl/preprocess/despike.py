@@ -141,7 +141,8 @@ def _is_spike(runs: np.ndarray, noise: np.ndarray, narrowest: np.ndarray) -> np.
 
     # With only one side to go by, a slope up to the end of the axis gets the benefit of the doubt.
     sure = (width == 1) | (ends > 0.5) | ~np.isnan(runs[FLANK - 1] + runs[-FLANK])
-    return (abrupt & no_band).any(axis=0) & sure
+    step = np.abs(runs[FLANK - 1] - runs[-FLANK]) > heights.max(axis=0)
+    return (abrupt & no_band).any(axis=0) & sure & ~step
 
 
 def _gather(values: np.ndarray, rows: np.ndarray, start: np.ndarray, length: int) -> np.ndarray:

@@ -94,22 +94,11 @@ def preprocess(
 def load_preset(preset: Path | str = "default", changes: Sequence[str] = ()) -> Pipeline:
     """The pipeline of a preset's name or a YAML file, after changes such as ``baseline.order=3``.
 
-    In a YAML file, a blank's or a standard's path is relative to that file.
+    A YAML file may build on a preset with ``defaults: [default, _self_]``, as under Hydra. A
+    blank's or a standard's path in it is relative to that file.
     """
-    names = sorted(path.stem for path in PRESETS.glob("*.yaml"))
-    path = PRESETS / f"{preset}.yaml" if preset in names else Path(preset)
-    if not path.is_file():
-        raise RamanError(
-            f"There is no preset '{preset}'. Choose from {listing(names)}, or give a YAML file or "
-            "a run folder."
-        )
     try:
-        config = OmegaConf.load(path)
-        if not isinstance(config, DictConfig) or not OmegaConf.is_list(config.get("steps")):
-            raise RamanError(f"{path} has no list 'steps'. Start it with: steps: [{{step: snv}}]")
-        for entry in config.steps:
-            if isinstance(entry, DictConfig) and isinstance(entry.get("path"), str):
-                entry.path = str(path.parent / Path(entry.path).expanduser())
+        config = _read_preset(preset)
         for change in changes:
             if "=" not in change or change.split("=")[0].split(".")[0] not in config:
                 raise RamanError(
@@ -147,6 +136,28 @@ def describe_step(step: Any) -> str:
         del options["window"]  # replaced by them
     shown = [f"{key}={value}" for key, value in options.items() if not isinstance(value, tuple)]
     return f"{step.name} ({', '.join(shown)})" if shown else step.name
+
+
+def _read_preset(preset: Path | str) -> DictConfig:
+    names = sorted(path.stem for path in PRESETS.glob("*.yaml"))
+    path = PRESETS / f"{preset}.yaml" if preset in names else Path(preset)
+    if not path.is_file():
+        raise RamanError(
+            f"There is no preset '{preset}'. Choose from {listing(names)}, or give a YAML file or "
+            "a run folder."
+        )
+    config: Any = OmegaConf.load(path)
+    if isinstance(config, DictConfig):
+        for base in reversed([name for name in config.pop("defaults", []) if name != "_self_"]):
+            if base not in names:
+                raise RamanError(f"{path} builds on '{base}'. Choose from {listing(names)}.")
+            config = OmegaConf.merge(_read_preset(base), config)
+    if not isinstance(config, DictConfig) or not OmegaConf.is_list(config.get("steps")):
+        raise RamanError(f"{path} has no list 'steps'. Start it with: steps: [{{step: snv}}]")
+    for entry in config.steps:
+        if isinstance(entry, DictConfig) and isinstance(entry.get("path"), str):
+            entry.path = str(path.absolute().parent / Path(entry.path).expanduser())
+    return config
 
 
 def _build(entry: Mapping[str, Any]) -> Step:

@@ -77,6 +77,18 @@ def test_a_spike_goes_from_a_spectrum_without_noise():
     np.testing.assert_allclose(despike(values), 7, rtol=1e-5)
 
 
+def test_the_step_down_to_padding_stays():
+    values = 500 + 3 * AXIS + noise()
+    values[:, 200:] = 0
+    assert np.abs(despike(values) - values).max() < 10
+
+
+def test_a_line_as_narrow_as_a_spike_needs_narrowest_band():
+    values = 200 * SHAPES["gaussian"]((AXIS - 900) / 2) + noise()
+    assert despike(values).max() < 20
+    assert despike(values, narrowest_band=4).max(axis=1).min() > 190
+
+
 def test_a_longer_track_needs_max_points():
     values = noise(5)
     values[:, 100:109] += 500

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from raman_dl import RamanError, Spectra
+from raman_dl import RamanError, Spectra, read
 from raman_dl.preprocess import Calibrate
 from raman_dl.preprocess.calibrate import STANDARDS
 
@@ -53,3 +53,15 @@ def test_listed_peaks_land_on_their_lines_and_the_correction_is_not_extrapolated
         Calibrate((600, 1600), (1600, 600), order=1)(TRUE_AXIS, TRUE_AXIS[None])
     with pytest.raises(RamanError, match="order=2"):
         Calibrate((602, 1604), (600, 1600), order=2)
+
+
+@pytest.mark.parametrize(
+    "name", ["bwtek/polystyrene_532", "horiba/polystyrene", "witec_txt/polystyrene"]
+)
+def test_real_polystyrene_is_calibrated_and_real_tissue_is_not_taken_for_it(name, shared):
+    step = Calibrate.from_standard(read(shared / "instruments" / f"{name}.txt"), "polystyrene")
+    assert len(step.observed) >= 10 and np.abs(step.residuals).max() < 2
+    with pytest.raises(RamanError, match="does not look like"):
+        Calibrate.from_standard(
+            read(shared / "data" / "cartilage_map.h5").take([0, 1]), "polystyrene"
+        )
