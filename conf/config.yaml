@@ -22,6 +22,7 @@ calibration:
   sensitivity: null  # an operating point: give one of these two, or neither
   specificity: null
 
+explain: true  # add the default saliency figure to the report
 audit: false  # also refit under permuted labels, and under a per-spectrum split
 permutations: 39
 

@@ -15,6 +15,8 @@ _PUBLIC = {
     "sweep": "workflows.sweep",
     "compare": "workflows.compare",
     "predict": "workflows.predict",
+    "explain_run": "workflows.explain",
+    "explain_input": "workflows.explain_input",
     "resolve": "workflows.resolve",
     "cluster": "workflows.cluster",
     "SavedModel": "models.saved",

@@ -61,7 +61,16 @@ def train_on(tmp_path_factory):
             f"output_dir={folder / 'run'}",
             "model=pca_lda",
             "preprocess=snv",
+            "explain=false",
             *overrides,
         )
 
     return run
+
+
+@pytest.fixture(scope="module")
+def without_reports():
+    """Skip drawing each classification run's report, which takes longer than a small fit."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("raman_dl.workflows.classify.report_run", lambda folder, *_: folder)
+        yield

@@ -31,6 +31,7 @@ from raman_dl.workflows.classify_text import alerts, cautions, score_table, summ
 from raman_dl.workflows.config import build, plain
 from raman_dl.workflows.console import progress_bar, say, show_table
 from raman_dl.workflows.distributed import follow, is_follower
+from raman_dl.workflows.explain import explain_new_run
 from raman_dl.workflows.fine_tuning import inherit_preparation
 from raman_dl.workflows.predict import marked
 from raman_dl.workflows.preprocess import build_pipeline
@@ -97,6 +98,8 @@ def classify(config: DictConfig, folder: Path) -> dict[str, Any]:
     write_table(folder / "specimens.csv", marked(specimens, source.simulated, leaky))
     page = report_run(folder, metrics, spectra, predictions, results, final.charts(fitted_on))
     metrics |= report_tuning(folder, final.trials_, "Inner balanced error")
+    if config.explain:
+        explain_new_run(folder, config, spectra)
     metrics = finish_run(folder, metrics | {"seconds": time.perf_counter() - started})
     say(summary(metrics))
     show_table(score_table(metrics))

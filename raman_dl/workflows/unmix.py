@@ -24,6 +24,7 @@ from raman_dl.simulate.references import References, hold_out
 from raman_dl.spectra import Spectra
 from raman_dl.workflows.config import build, plain
 from raman_dl.workflows.console import progress_bar, say, show_table
+from raman_dl.workflows.explain import explain_new_run
 from raman_dl.workflows.mixture_data import MixtureData, mixture_data, read_panel
 from raman_dl.workflows.predict import marked
 from raman_dl.workflows.run_folder import SIMULATED_DATA, finish_run, start_run
@@ -101,6 +102,8 @@ def unmix(config: DictConfig, folder: Path) -> dict[str, Any]:
         folder, metrics, final.model, simulated, measured, prepared, points, final.history
     )
     metrics |= report_tuning(folder, final.model.trials_, "Inner RMSE_label, simulated")
+    if config.explain:
+        explain_new_run(folder, config)
     metrics = finish_run(folder, metrics | {"seconds": time.perf_counter() - started})
     say(summary(metrics))
     show_table(score_table(metrics["name"], metrics["measured"] or metrics["validation"]))
