@@ -104,7 +104,7 @@ def _tiles(step: SavitzkyGolay, axis_bytes: bytes) -> list[_Tile]:
     head = np.count_nonzero(start == 0)
     tail = max(head, np.count_nonzero(stop < len(axis)))
     ends = (slice(0, stop[0]), slice(0, head)), (slice(start[-1], None), slice(tail, None))
-    tiles = [_Tile(*end, _one_fit(axis[end[0]], axis[end[1]], step)) for end in ends]
+    tiles = [_Tile(used, made, _one_fit(axis[used], axis[made], step)) for used, made in ends]
     known: dict[bytes, np.ndarray] = {}  # on an even axis, all inner tiles are one array
     for first in range(head, tail, TILE):
         outputs = slice(first, min(first + TILE, tail))
