@@ -23,9 +23,9 @@ study:
   stage_folds: 10
   methods:
     pls_svm: {model: "${model}"}
-    pca_svm:
+    pca_svm:  # the paper's count: on principal components, Wold's rule often stops at one
       model:
-        estimator: {n_components: wold, exhaustive: true}
+        estimator: {n_components: 6, exhaustive: true}
     pca_lda:
       model:
         estimator: {n_components: 0.95}

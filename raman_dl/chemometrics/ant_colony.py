@@ -8,7 +8,7 @@ import numpy as np
 
 from raman_dl.chemometrics.bands import span_means
 from raman_dl.chemometrics.labelled import Folds, Labelled, balanced_weights
-from raman_dl.chemometrics.svm_search import pair_boxes, vote
+from raman_dl.chemometrics.svm_search import SEARCH_STEPS_PER_ROW, pair_boxes, vote
 
 PHEROMONE_FLOOR = 0.01
 
@@ -48,7 +48,10 @@ class Fitness:
         fresh = [ant for ant in dict.fromkeys(ants) if ant not in self.scores]
         decisions = np.zeros((len(fresh), *self._sides.shape))
         for ant, out in zip(fresh, decisions, strict=True):
-            smo.held_out_decisions(self._kernel_of(ant), self._boxes, self._fold_of_row, out)
+            kernel = self._kernel_of(ant)
+            smo.held_out_decisions(
+                kernel, self._boxes, self._fold_of_row, SEARCH_STEPS_PER_ROW, out
+            )
         accuracy = (vote(decisions, self._y.max() + 1) == self._y) @ self._weights
         margin = np.minimum(decisions * self._sides, 1).sum(axis=2) @ self._weights
         self.scores.update(zip(fresh, zip(accuracy.round(10), margin, strict=True), strict=True))

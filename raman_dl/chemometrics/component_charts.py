@@ -87,7 +87,13 @@ def _variance(projection: Projection, names: list[str]) -> Chart:
     leading = ", ".join(f"{n} {s:.3g}%" for n, s in zip(names[:5], share, strict=False))
     caption = f"{leading}. The {len(names)} kept hold {share.sum():.1f}% of the spectra's variance."
     return Chart(
-        "variance", "Variance explained", "bar", table, "Component", "Variance (%)", caption=caption
+        "variance",
+        "Variance explained",
+        "line",
+        table,
+        "Component",
+        "Cumulative (%)",
+        caption=caption,
     )
 
 

@@ -79,6 +79,8 @@ class SIMPLS(Projection):
             direction = covariance @ np.linalg.eigh(covariance.T @ covariance)[1][:, -1]
             score = centred @ direction
             length = np.linalg.norm(score)
+            if score.var() < _NEGLIGIBLE * self.total_variance_ * (direction @ direction):
+                break
             weights[count], loadings[count] = direction / length, score @ centred / length
             fresh = loadings[count]
             for _ in range(2):  # one pass of Gram-Schmidt loses orthogonality

@@ -15,8 +15,7 @@ TOLERANCE = 1e-3
 """LIBSVM's default bound on the violation of optimality."""
 
 MAX_ROWS = 2**13
-STEPS_PER_ROW = 300
-"""Overlapping classes under a huge C need millions of steps, for a model that overfits."""
+"""A row's number must fit into the bits that `_ranked` spares for it."""
 
 _BLOCKED = 1e15
 
@@ -31,6 +30,8 @@ def cost_path(
 
     From the first cost that is not solved within the steps allowed, the intercepts are NaN.
     """
+    if len(box) > MAX_ROWS:
+        raise ValueError("Too many rows for one SVM.")
     labels = np.sign(box)
     dual, residual = np.zeros(len(box)), labels.copy()
     duals, intercepts = np.zeros((len(costs), len(box))), np.full(len(costs), np.nan)
@@ -56,7 +57,11 @@ def cost_path(
 
 @_compiled
 def held_out_decisions(
-    kernel: np.ndarray, boxes: np.ndarray, fold_of_row: np.ndarray, decisions: np.ndarray
+    kernel: np.ndarray,
+    boxes: np.ndarray,
+    fold_of_row: np.ndarray,
+    steps_per_row: int,
+    decisions: np.ndarray,
 ) -> None:
     """Fill ``decisions`` (n, pairs) from ``boxes`` (pairs, folds, n), each row by its own fold."""
     n = len(kernel)
@@ -74,7 +79,7 @@ def held_out_decisions(
                 if weight != 0:
                     for t in range(n):
                         residual[t] -= weight * column[t]
-            intercept, _ = _solve(kernel, box, dual, residual, STEPS_PER_ROW)
+            intercept, _ = _solve(kernel, box, dual, residual, steps_per_row)
             for t in range(n):
                 if fold_of_row[t] == fold:
                     decisions[t, pair] = intercept - residual[t]

@@ -28,7 +28,7 @@ FITTED_PER_CLASS = 2000
 
 SEARCHED_PER_CLASS, SEARCHED_IN_ALL = 400, 1500
 
-_FINAL_STEPS_PER_ROW = 20_000
+_FINAL_STEPS_PER_ROW = 5000
 _PREDICTED_AT_ONCE = 512
 
 
@@ -100,7 +100,10 @@ class RadialSVM(SpectralClassifier):
         if inner:
             cost = self.c_ * (shrink * len(fitted) / len(sample))
             cell = np.array([cost]), np.array([self.gamma_])
-            decisions = np.concatenate([search.fold_decisions(f, *cell)[0, 0] for f in inner])
+            solved = [
+                search.fold_decisions(f, *cell, steps_per_row=_FINAL_STEPS_PER_ROW) for f in inner
+            ]
+            decisions = np.concatenate(solved, axis=2)[0, 0]
             scored = sample.take(np.concatenate([test for _, test in folds]))
         if not inner or np.isnan(decisions).any():
             decisions, scored = self.pair_decisions(sample.values), sample

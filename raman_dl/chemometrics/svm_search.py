@@ -1,6 +1,6 @@
 """One-vs-one RBF machines with balanced classes, and their search over C and gamma."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -10,6 +10,9 @@ from scipy.spatial.distance import cdist
 from raman_dl.chemometrics.labelled import balanced_weights
 
 COARSE_STEP = 3
+
+SEARCH_STEPS_PER_ROW = 300
+"""Overlapping classes under a huge C need millions of steps, for a model that overfits anyway."""
 
 
 class InnerFold(NamedTuple):
@@ -52,7 +55,11 @@ def vote(decisions: np.ndarray, classes: int) -> np.ndarray:
 
 
 def fold_decisions(
-    fold: InnerFold, costs: np.ndarray, gammas: np.ndarray, balanced: bool = True
+    fold: InnerFold,
+    costs: np.ndarray,
+    gammas: np.ndarray,
+    balanced: bool = True,
+    steps_per_row: int = SEARCH_STEPS_PER_ROW,
 ) -> np.ndarray:
     """(gammas, costs, test rows, pairs) decision values; NaN where the solver gave up."""
     from raman_dl.chemometrics import smo  # numba is slow to import, and predicting needs none
@@ -64,7 +71,7 @@ def fold_decisions(
         within, across = squared_distances(rows, rows), squared_distances(rows, fold.test)
         for g, gamma in enumerate(gammas):
             kernel = shifted_kernel(within, gamma).astype(np.float32)
-            duals, intercepts = smo.cost_path(kernel, box[box != 0], costs, smo.STEPS_PER_ROW)
+            duals, intercepts = smo.cost_path(kernel, box[box != 0], costs, steps_per_row)
             decisions[g, :, :, pair] = duals @ shifted_kernel(across, gamma) + intercepts[:, None]
     return decisions
 
@@ -99,17 +106,11 @@ def coarse_to_fine(
 ) -> np.ndarray:
     """As `grid_accuracy`, on every third value and then around the best; the rest is NaN."""
     accuracy = np.full((len(gammas), len(costs)), np.nan)
-
-    def windows() -> Iterator[tuple[slice, ...]]:
-        yield np.s_[::COARSE_STEP, ::COARSE_STEP]
-        yield tuple(
-            slice(max(0, centre - COARSE_STEP + 1), centre + COARSE_STEP)
-            for centre in best_cell(accuracy)
-        )
-
-    for stage, (g, c) in enumerate(windows()):
-        accuracy[g, c] = grid_accuracy(folds, costs[c].copy(), gammas[g])
-        progress((stage + 1) / 2)
+    coarse = slice(None, None, COARSE_STEP)
+    accuracy[coarse, coarse] = grid_accuracy(folds, costs[coarse].copy(), gammas[coarse])
+    progress(0.5)
+    g, c = (slice(max(0, at - COARSE_STEP + 1), at + COARSE_STEP) for at in best_cell(accuracy))
+    accuracy[g, c] = grid_accuracy(folds, costs[c], gammas[g])
     return accuracy
 
 

@@ -13,7 +13,7 @@ from raman_dl.io.tables import read_table
 from raman_dl.report.page import Section
 from raman_dl.workflows.classify_text import units
 from raman_dl.workflows.run_folder import Run
-from raman_dl.workflows.study import Job, Study, overlaid_roc, ranking, score_rows
+from raman_dl.workflows.study import Job, Study, overlaid_roc, paired_table, ranking, score_rows
 
 
 def colorectal_bands(config: DictConfig, folder: Path) -> dict[str, Any]:
@@ -26,7 +26,7 @@ def colorectal_bands(config: DictConfig, folder: Path) -> dict[str, Any]:
         f"Sensitivity is that of {metrics['positive'] or 'each class, averaged'}. aco_svm chooses "
         "its bands anew in each fold; paper_bands is the same SVM on the published bands."
     )
-    sections = [Section("Comparison", [text], tables, overlaid_roc(runs))]
+    sections = [Section("Comparison", [text], tables | paired_table(runs), overlaid_roc(runs))]
     extra = {}
     if colony := next((finished for job, finished in runs if job.method == "aco_svm"), None):
         section, extra["bands"] = _bands(colony)

@@ -18,7 +18,7 @@ from raman_dl.report.page import Section
 from raman_dl.workflows.classify_text import with_interval
 from raman_dl.workflows.cohort import CONTROL_NAMES, class_named
 from raman_dl.workflows.run_folder import Run
-from raman_dl.workflows.study import Job, Study, overlaid_roc, ranking
+from raman_dl.workflows.study import Job, Study, overlaid_roc, paired_table, ranking
 
 STAGED_DATA, STAGED_LABEL = "staged.h5", "stage_class"
 _T_STAGE = re.compile(r"[cpy]*(t\d)[a-d]?(n.*)?")
@@ -37,7 +37,7 @@ def serum_screening(config: DictConfig, folder: Path) -> dict[str, Any]:
         "share of healthy people called healthy is a different figure, and can be much lower."
     )
     figures = [*overlaid_roc(runs), *(_confusion(job, finished) for job, finished in runs)]
-    sections = [Section("Screening", [text], tables, figures)]
+    sections = [Section("Screening", [text], tables | paired_table(runs), figures)]
     if stages is not None and control is not None:
         sections += _by_stage(study, stages, control)
     return study.finish("Serum screening", ranking(runs), sections)

@@ -19,6 +19,7 @@ from raman_dl.report.page import Report, Section, write_report
 from raman_dl.spectra import Spectra
 from raman_dl.workflows import cohort
 from raman_dl.workflows.classify_text import SCORE_NAMES, units, with_interval
+from raman_dl.workflows.compare import compare
 from raman_dl.workflows.config import build, finalised, plain
 from raman_dl.workflows.console import say, show_table
 from raman_dl.workflows.predict import marked
@@ -124,7 +125,7 @@ class Study:
         cautions = [
             *self.cautions,
             "Intervals are 95%, and resample groups. The best of several scores is optimistic: "
-            "`raman-dl compare` on the run folders gives paired differences, and corrects it.",
+            "`raman-dl compare` on the run folders corrects it.",
             "Each run's folder has a report with its own figures and cautions.",
         ]
         summary = f"{summary} The data is simulated." if simulated else summary
@@ -181,6 +182,19 @@ def score_rows(runs: Sequence[tuple[Job, Run]], unit: str = "spectrum") -> pd.Da
         | {title: with_interval(finished.metrics[unit][key]) for key, title in SCORE_NAMES.items()}
         for job, finished in runs
     )
+
+
+def paired_table(runs: Sequence[tuple[Job, Run]]) -> dict[str, pd.DataFrame]:
+    """The differences between methods scored on the same folds, under a caption; if any."""
+    if len(runs) < 2:
+        return {}
+    pairs = compare([finished.folder for _, finished in runs]).pairs
+    rows = pairs.rename(columns={"difference": "value"}).to_dict("records")
+    table = pd.DataFrame(
+        {"Methods": f"{row['model']} minus {row['other']}", "Difference": with_interval(row)}  # type: ignore[arg-type]
+        for row in rows
+    )
+    return {"Paired differences in balanced accuracy": table}
 
 
 def ranking(runs: Sequence[tuple[Job, Run]]) -> str:
