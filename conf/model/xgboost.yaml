@@ -15,7 +15,7 @@ model:
   samples: 4000
   simulation: ${simulation}
   booster:  # XGBoost's own parameters
-    learning_rate: 0.013  # the paper prints 1.3, which is outside XGBoost's range
+    learning_rate: 0.13  # the paper prints 1.3, which is outside XGBoost's range
     reg_lambda: 2.84e-2
     reg_alpha: 6.07e-5
     colsample_bytree: 0.58

@@ -23,7 +23,11 @@ class Langmuir:
 
     @classmethod
     def fit(cls, concentration: np.ndarray, signal: np.ndarray) -> Langmuir:
-        """Least squares on independent points. ``kd_error`` is the standard error of Kd."""
+        """Least squares on independent points.
+
+        ``kd_error`` is the larger of the usual standard error and the HC3 one, which allows for
+        noise that grows with the signal.
+        """
         from scipy.optimize import minimize_scalar
 
         def linear(log_kd: float) -> tuple[np.ndarray, float]:
@@ -41,9 +45,12 @@ class Langmuir:
         log_kd = minimize_scalar(lambda x: linear(x)[1], bounds=best, options={"xatol": 1e-8}).x
         ((s0, smax), misfit), kd = linear(log_kd), float(np.exp(log_kd))
         bound = concentration / (kd + concentration)
-        design, slope = np.c_[np.ones_like(bound), bound], smax * bound / (kd + concentration)
-        own = slope - design @ np.linalg.lstsq(design, slope)[0]
-        error = np.sqrt(misfit / (len(signal) - 3) / max(own @ own, 1e-300))
+        slopes = np.c_[np.ones_like(bound), bound, bound * (1 - bound)]  # the last: -Kd/Smax dS/dKd
+        influence, left = np.linalg.pinv(slopes), signal - s0 - smax * bound
+        leverage = np.minimum(np.einsum("ij,ji->i", slopes, influence), 0.99)
+        even = misfit / (len(signal) - 3) * np.sum(influence[2] ** 2)
+        uneven = np.sum((influence[2] * left / (1 - leverage)) ** 2)
+        error = np.sqrt(max(even, uneven)) * kd / max(abs(smax), 1e-30)
         r2 = 1 - misfit / max(np.var(signal) * len(signal), 1e-300)
         return cls(float(s0), float(smax), kd, float(error), float(r2), float(levels.max()))
 
@@ -51,7 +58,7 @@ class Langmuir:
         return np.asarray(self.s0 + self.smax * concentration / (self.kd + concentration))
 
     def concentration(self, signal: np.ndarray) -> np.ndarray:
-        """0 at or below S0, and NaN above the top of the series: the curve is not extrapolated."""
-        bound = np.maximum((signal - self.s0) / self.smax, 0)
+        """0 at or below S0 or with no signal, and NaN above the top of the series."""
+        bound = np.maximum((signal - self.s0) / self.smax, 0) * (signal > 0)
         bound = np.where(signal <= self.signal(self.highest), bound, np.nan)
         return self.kd * bound / (1 - bound)

@@ -56,7 +56,7 @@ class MixtureChecks:
         left = self.align.search(aligned.cleaned)[1]
         bands = aligned.moved - aligned.moved @ self.others @ self.others.T
         # Differences skip a point, as resampling makes neighbours share their noise.
-        noise = _rms(left[:, :-4] - 2 * left[:, 2:-2] + left[:, 4:]) / 6**0.5 + 1e-6
+        noise = _rms(left[:, :-4] - 2 * left[:, 2:-2] + left[:, 4:]) / 6**0.5 + 1e-5
         allowed = torch.hypot(noise / SMOOTHING**0.5, TOLERATED_MISFIT * _rms(bands))
         smoothed = moving_mean(left, SMOOTHING)[:, SMOOTHING // 2 : -(SMOOTHING // 2)]
         expected = fractions.float() @ self.bands

@@ -71,6 +71,7 @@ class Unmixer(Model):
 
     def table(self, fractions: np.ndarray, evidence: Evidence) -> pd.DataFrame:
         """`tabulate` for one batch of `evidence`."""
+        fractions = fractions.round(8)  # an absent component shows as 0, not as 1e-12
         columns = {
             f"fraction_{name}": x for name, x in zip(self.outputs_, fractions.T, strict=True)
         }

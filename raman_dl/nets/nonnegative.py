@@ -27,7 +27,9 @@ class NonNegative(nn.Module):
         self.iterations = iterations
         unit, norms = _unit_diagonal(gram)
         spectrum = np.linalg.eigvalsh(unit)
-        damping = np.sqrt(spectrum[:, :1] * spectrum[:, -1:])[..., None] * np.eye(gram.shape[1])
+        # Directions that change no fit need not converge, and would slow all the others.
+        least = np.where(spectrum > 10 * RIDGE, spectrum, 1).min(axis=1)
+        damping = np.sqrt(least * spectrum[:, -1])[:, None, None] * np.eye(gram.shape[1])
         tables = {
             "step": np.linalg.solve(damping + unit, damping - unit),
             "start": np.linalg.solve(damping + unit, unit),

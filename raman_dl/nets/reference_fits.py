@@ -56,7 +56,10 @@ class Alignment(nn.Module):
     def forward(self, spectra: Tensor) -> Aligned:
         scale = spectra.abs().amax(dim=1, keepdim=True).clamp(min=TINY)
         scaled = spectra / scale
-        cleaned = scaled - spikes_in(self.search(scaled)[1])
+        # A tall spike bends the first fit, so only the tallest are believed until it is gone.
+        found = spikes_in(self.search(scaled)[1])
+        tall = found * (20 * found / (found.amax(dim=1, keepdim=True) + 1e-6) - 1).clamp(0, 1)
+        cleaned = scaled - spikes_in(self.search(scaled - tall)[1] + tall)
         shift = self.search(cleaned)[0]
         return Aligned(scale, cleaned, shift, self.move(cleaned, -shift))
 

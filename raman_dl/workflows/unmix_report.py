@@ -13,9 +13,9 @@ from raman_dl.evaluate.unmixing import DECOMPOSITION, MEAN, MODEL, PLAIN, Assess
 from raman_dl.models.mixture_checks import NOT_DETECTED, UNKNOWN
 from raman_dl.models.unmixing import Unmixer
 from raman_dl.report.draw import Plate
-from raman_dl.report.langmuir import langmuir_plate
-from raman_dl.report.maps import map_plate, spectra_plate
+from raman_dl.report.maps import map_plate
 from raman_dl.report.page import Report, Section, write_report
+from raman_dl.report.unmixing import langmuir_plate, reconstruction_plate
 from raman_dl.simulate.filters import PaperProcessing
 from raman_dl.spectra import Spectra
 
@@ -61,8 +61,17 @@ def summary(metrics: Metrics) -> str:
     return text if real else f"{text} A simulated score is no evidence about real samples."
 
 
-def alerts(metrics: Metrics) -> list[str]:
+def alerts(metrics: Metrics, model: Unmixer, measured: Assessment | None) -> list[str]:
     found, scores = [], metrics["measured"] or metrics["validation"]
+    trained = getattr(model, "simulation", {}).get("noise_high")
+    if measured is not None and trained is not None:
+        noise = measured.table["snr"].clip(lower=1).quantile(0.25) ** -2
+        if noise > 2 * trained:
+            found.append(
+                f"A quarter of the spectra have a noise variance above {noise:.1g} of their "
+                f"height, and the model trained on at most {trained:g}. Raise "
+                "simulation.noise_high."
+            )
     for flag, count in scores["flagged"].items() if metrics["measured"] else ():
         if count > 0.05 * scores["spectra"]:
             found.append(f'{count} of {scores["spectra"]} spectra are flagged "{flag}".')
@@ -238,5 +247,4 @@ def _reconstructions(model: Unmixer, found: Assessment, prepared: Spectra) -> Pl
             "Residual - 0.25": spectrum - own - 0.25,
             "Least squares' residual - 0.5": spectrum - plain - 0.5,
         }
-    caption = "After the paper's smoothing, background removal and scaling. No shift is corrected."
-    return spectra_plate("reconstructions", references.wavenumber, panels, caption)
+    return reconstruction_plate(references.wavenumber, panels)

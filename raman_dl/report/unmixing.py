@@ -1,4 +1,4 @@
-"""Calibration series with their fitted curves."""
+"""Figures of an unmixing run that a `Chart` cannot describe."""
 
 from collections.abc import Mapping
 
@@ -9,7 +9,20 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 
 from raman_dl.chemometrics.langmuir import Langmuir
 from raman_dl.report.draw import Plate
+from raman_dl.report.maps import spectra_plate
 from raman_dl.report.style import COLOURS, style
+
+
+def reconstruction_plate(axis: np.ndarray, panels: dict[str, dict[str, np.ndarray]]) -> Plate:
+    caption = "After the paper's smoothing, background removal and scaling. No shift is corrected."
+    plate = spectra_plate("reconstructions", axis, panels, caption)
+    first = plate.figure.axes[0]
+    with style():  # the bands fill the panels, so the legend goes below them
+        first.legend([], [])
+        names = list(next(iter(panels.values())))
+        plate.figure.legend(first.lines, names, loc="outside lower center", ncols=4, fontsize=8)
+    plate.figure.set_figheight(6.2)
+    return plate
 
 
 def langmuir_plate(curves: Mapping[str, Langmuir], points: pd.DataFrame) -> Plate:
