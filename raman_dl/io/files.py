@@ -4,6 +4,7 @@ import glob
 import os
 import re
 import stat
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,6 +68,14 @@ def find_files(inputs: Inputs, besides: Iterable[str] = ()) -> tuple[list[InputF
             "unusual ending is read if you name it, or match it with a glob."
         )
     notes = [f"Files in the folders that were not read: {listing(skipped, 5)}."] if skipped else []
+    stems = Counter(
+        file.source.rpartition(".")[0] for file in files if not file.source[-1].isdigit()
+    )
+    if twice := [stem for stem, count in stems.items() if stem and count > 1]:
+        notes.append(
+            f"Read under two endings each, and so perhaps twice: {listing(twice, 5)}. A glob such "
+            "as '*.wdf' takes one."
+        )
     return files, notes
 
 

@@ -120,7 +120,8 @@ def is_ordered(values: np.ndarray) -> bool:
     """Whether the numbers, gaps aside, only rise or only fall. Rounding may repeat a few."""
     steps = values[1:] - values[:-1]
     rising, falling = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    return not (rising and falling) and rising + falling > 0.9 * np.count_nonzero(steps == steps)
+    moving = bool(rising + falling > 0.9 * np.count_nonzero(~np.isnan(steps)))
+    return moving and not (rising and falling)
 
 
 def is_counter(values: np.ndarray) -> bool:
@@ -129,5 +130,5 @@ def is_counter(values: np.ndarray) -> bool:
 
 
 def looks_like_axis(values: np.ndarray) -> bool:
-    enough = np.count_nonzero(values == values) >= CONVINCING_POINTS
+    enough = bool(np.count_nonzero(~np.isnan(values)) >= CONVINCING_POINTS)
     return enough and is_ordered(values) and not is_counter(values)

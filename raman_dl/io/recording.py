@@ -54,6 +54,12 @@ def cut_short() -> RamanError:
     return RamanError("The file is cut short or damaged. Copy or export it again.")
 
 
+def ambiguous(reason: str) -> RamanError:
+    return RamanError(
+        f"{reason} Pass --layout rows if each row is a spectrum, or --layout columns."
+    )
+
+
 def require_size(size: float, limit: int) -> None:
     if size > limit:
         raise RamanError(

@@ -74,7 +74,9 @@ def write_store(path: Path | str, spectra: Spectra | Iterable[Spectra]) -> None:
     """Write spectra, or a stream of blocks on one axis. Replaces ``path``, whole or not at all."""
     blocks = spectra.blocks() if isinstance(spectra, Spectra) else spectra
     with atomic_path(Path(path)) as partial, h5py.File(partial, "w") as file:
-        tables, notes, simulated = [], {}, False
+        tables: list[pd.DataFrame] = []
+        notes: dict[str, None] = {}
+        simulated = False
         for block in blocks:
             points = len(block.wavenumber)
             if not tables:

@@ -261,3 +261,8 @@ def test_nothing_is_made_up_inside_a_stretch_that_one_file_skips(lab):
     windows = AXIS[(AXIS < 430) | (AXIS > 470)]
     save(lab / "windows.txt", windows)
     np.testing.assert_array_equal(read(lab).wavenumber, windows)
+
+
+def test_two_exports_of_one_measurement_are_pointed_out(lab):
+    save(lab / "tumour/P10_1.csv")
+    assert "perhaps twice: tumour/P10_1" in read(lab).notes[0]

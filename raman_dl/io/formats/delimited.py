@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from raman_dl.errors import RamanError
+from raman_dl.io.formats.bare_layout import require_plain_commas
 from raman_dl.io.formats.dialect import decode
 from raman_dl.io.formats.grid import find_grid
 from raman_dl.io.formats.header import split_header
-from raman_dl.io.formats.layouts import read_grid, require_plain_commas
+from raman_dl.io.formats.layouts import read_grid
 from raman_dl.io.headings import axis_rank, is_counter, is_ordered, unit_of
 from raman_dl.io.options import Request
 from raman_dl.io.recording import Recording, laser_in

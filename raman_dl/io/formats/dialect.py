@@ -122,7 +122,7 @@ def find_delimiter(samples: Sequence[str], decimal: str | None) -> str:
 def find_decimal(text: str, delimiter: str, cells: Iterable[str]) -> str:
     """The decimal mark, from the first of the cells that can be read in one way only."""
     if delimiter == ",":
-        in_doubt = '"' in text and re.search(r'"[-+\d. ]*\d,\d[-+\d,.eE]*"', text)
+        in_doubt = '"' in text and bool(re.search(r'"[-+\d. ]*\d,\d[-+\d,.eE]*"', text))
     else:
         in_doubt = delimiter == ";" or "," in text
     if not in_doubt:

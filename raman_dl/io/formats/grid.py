@@ -86,9 +86,9 @@ class Grid:
         """(rows, len(columns)), in which only an empty cell may be NaN."""
         values = _columns_of(self.numbers, columns)
         missing = np.isnan(values)
-        for index in np.flatnonzero(missing.any(axis=1)) if missing.any() else ():
+        for index in np.flatnonzero(missing.any(axis=1)).tolist() if missing.any() else ():
             cells = self.row(index)
-            for k in np.flatnonzero(missing[index]):
+            for k in np.flatnonzero(missing[index]).tolist():
                 if not is_empty(cell := cells[columns[k]]):
                     raise RamanError(
                         f"Line {self.line_number(index)} has '{cell[:40]}' where a number "

@@ -3,6 +3,7 @@
 import numpy as np
 
 from raman_dl.errors import RamanError
+from raman_dl.io.formats.bare_layout import read_bare
 from raman_dl.io.formats.column_layout import read_columns
 from raman_dl.io.formats.grid import Grid, NoSpectraError
 from raman_dl.io.formats.header import (
@@ -10,7 +11,6 @@ from raman_dl.io.formats.header import (
     Header,
     describing_columns,
     find_axis_row,
-    numbered_columns,
     split_header,
 )
 from raman_dl.io.formats.long_layout import is_long, read_long
@@ -19,18 +19,17 @@ from raman_dl.io.headings import (
     axis_rank,
     describes_spectrum,
     is_counter,
-    is_index,
     is_ordered,
     looks_like_axis,
     unit_of,
 )
 from raman_dl.io.options import Request
-from raman_dl.io.recording import Recording, matching
+from raman_dl.io.recording import Recording, ambiguous, matching
 
 
 def read_grid(whole: Grid, request: Request) -> list[Recording]:
     if request.given_axis is not None:
-        return _read_without_axis(whole, request.given_axis, request)
+        return [read_bare(whole, request.given_axis, request)]
     header, grid = split_header(whole)
     _require_one_use_of_commas(grid, header)
     column = _axis_column(header, grid, request)
@@ -130,12 +129,6 @@ def _is_id(name: str) -> bool:
     return describes_spectrum(name) and name.lower() != "x"
 
 
-def ambiguous(reason: str) -> RamanError:
-    return RamanError(
-        f"{reason} Pass --layout rows if each row is a spectrum, or --layout columns."
-    )
-
-
 def _no_axis(reason: str) -> RamanError:
     return NoSpectraError(
         f"{reason} Pass --axis with the column or the file that holds the axis, or --sheet if "
@@ -152,53 +145,3 @@ def _read_rows(along: AxisRow) -> Recording:
     corner = along.names[0] if axis_rank(along.names[0]) is not None else ""
     unit = unit_of(corner or along.names[along.columns[0]], along.axis)
     return Recording(along.axis, grid.values(along.columns), meta, unit)
-
-
-def _read_without_axis(whole: Grid, axis: np.ndarray, request: Request) -> list[Recording]:
-    """A table of intensities alone, whose shape tells how they lie."""
-    along = find_axis_row(whole) if len(whole.numeric) > 2 else None
-    numbered = along is not None and (is_counter(along.axis) or looks_like_axis(along.axis))
-    numbered = numbered and len(whole.numbers) != len(axis)
-    header, grid = (
-        (Header(along.names, []), along.grid) if along and numbered else split_header(whole)
-    )
-    names, points, rows = header.names, len(axis), len(grid.numbers)
-    require_plain_commas(grid, request)
-    measured = [
-        k
-        for k in grid.numeric
-        if not (describes_spectrum(names[k]) or is_index(names[k]))
-        and axis_rank(names[k]) is None
-        and not (k == 0 and rows > 2 and is_counter(grid.numbers[:, 0]))
-    ] or grid.numeric[-1:]
-    across = measured if len(measured) == points else numbered_columns(names, grid)[1]
-    fits = {"rows": len(across) == points, "columns": rows == points}
-    possible = [name for name, fit in fits.items() if fit and request.layout in (None, name)]
-    if len(possible) == 2:
-        raise ambiguous(f"It has {points} rows and columns, so the axis fits both.")
-    if possible == ["rows"]:
-        others = sorted(set(range(grid.width)) - set(across))
-        meta = describing_columns(grid, names, others, ("x", "y"))
-        return [Recording(axis, grid.values(across), meta)]
-    if possible == ["columns"]:
-        if len(measured) > 1 and looks_like_axis(grid.numbers[:, measured[0]]):
-            measured = measured[1:]  # the file's own axis, which the given one replaces
-        meta = {"name": [names[k] for k in measured]} if len(measured) > 1 and any(names) else {}
-        return [Recording(axis, grid.values(measured).T, meta)]
-    if len(measured) == 1 and rows % points == 0:  # as WITec exports a map
-        return [Recording(axis, grid.values(measured).reshape(-1, points))]
-    raise RamanError(
-        f"It has {rows} rows and {len(measured)} columns of numbers, which does not fit the "
-        f"{points} points of {request.axis}. Check both files."
-    )
-
-
-def require_plain_commas(grid: Grid, request: Request) -> None:
-    """Where one column is expected, ``12,5`` may be one number or two."""
-    if grid.dialect.delimiter == "," and grid.width == 2 and request.decimal is None:
-        whole_numbers = not (grid.numbers % 1).any() and not is_counter(grid.numbers[:, 0])
-        if whole_numbers and not (grid.above and "," in grid.above[-1]):
-            raise RamanError(
-                f"{','.join(grid.row(0))} may be one number or two. Pass --decimal , if it is "
-                "one, or --decimal . if it is two."
-            )

@@ -100,7 +100,7 @@ def _varies_by_point(grid: Grid, header: Header, column: int, axis: np.ndarray) 
     if is_index(name) or 2 * len(pd.unique(cells)) > len(cells):
         return True
     moving = np.count_nonzero((np.diff(cells) != 0) & (np.diff(axis) != 0))
-    return 2 * moving > len(cells) and not describes_spectrum(name)
+    return bool(2 * moving > len(cells)) and not describes_spectrum(name)
 
 
 def _rows_by_key(grid: Grid, keys: list[int]) -> list[np.ndarray]:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 from raman_dl.errors import RamanError, listing
-from raman_dl.io.formats.layouts import ambiguous
 from raman_dl.io.headings import (
     axis_rank,
     column_names,
@@ -16,7 +15,7 @@ from raman_dl.io.headings import (
     unit_of,
 )
 from raman_dl.io.options import Request
-from raman_dl.io.recording import Recording, matching
+from raman_dl.io.recording import Recording, ambiguous, matching
 
 Arrays = dict[str, np.ndarray]
 

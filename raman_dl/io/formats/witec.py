@@ -1,14 +1,16 @@
 """WITec project files (.wip, .wid)."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import witio
-from witio.data import WitData
 
 from raman_dl.errors import RamanError, listing
 from raman_dl.io.options import Request
 from raman_dl.io.recording import Recording, matching
+
+WitData = Any  # every tag of witio's may be None by its types; a missing one means a damaged file
 
 
 def read(path: Path, request: Request) -> list[Recording]:
@@ -37,7 +39,7 @@ def _count(graph: WitData) -> int:
     return int(graph.payload["SizeX"].scalar()) * int(graph.payload["SizeY"].scalar())
 
 
-def _interpretation(graph: WitData) -> WitData | None:
+def _interpretation(graph: WitData) -> WitData:
     """What makes a graph a spectrum, rather than a histogram or a cross-section."""
     link = graph.payload.find("XInterpretationID")
     found = graph.project.find_by_id(link.scalar()) if link is not None else None

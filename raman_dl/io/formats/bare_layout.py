@@ -1,0 +1,82 @@
+"""Tables of intensities alone, whose axis comes from another file and tells how they lie."""
+
+import numpy as np
+
+from raman_dl.errors import RamanError
+from raman_dl.io.formats.grid import Grid
+from raman_dl.io.formats.header import (
+    describing_columns,
+    find_axis_row,
+    numbered_columns,
+    split_header,
+)
+from raman_dl.io.headings import (
+    axis_rank,
+    describes_spectrum,
+    is_counter,
+    is_index,
+    looks_like_axis,
+)
+from raman_dl.io.options import Request
+from raman_dl.io.recording import Recording, ambiguous
+
+
+def read_bare(whole: Grid, axis: np.ndarray, request: Request) -> Recording:
+    names, grid = _split_names(whole, len(axis))
+    require_plain_commas(grid, request)
+    points, rows = len(axis), len(grid.numbers)
+    measured = _measured_columns(grid, names)
+    across = measured if len(measured) == points else numbered_columns(names, grid)[1]
+    fits = {"rows": len(across) == points, "columns": rows == points}
+    possible = [name for name, fit in fits.items() if fit and request.layout in (None, name)]
+    if len(possible) == 2:
+        raise ambiguous(f"It has {points} rows and columns, so the axis fits both.")
+    if possible == ["rows"]:
+        others = sorted(set(range(grid.width)) - set(across))
+        meta = describing_columns(grid, names, others, ("x", "y"))
+        return Recording(axis, grid.values(across), meta)
+    if possible == ["columns"]:
+        if len(measured) > 1 and looks_like_axis(grid.numbers[:, measured[0]]):
+            measured = measured[1:]  # the file's own axis, which the given one replaces
+        recording = Recording(axis, grid.values(measured).T)
+        if len(measured) > 1 and any(names):
+            recording.meta["name"] = [names[k] for k in measured]
+        return recording
+    if len(measured) == 1 and rows % points == 0:  # as WITec exports a map
+        return Recording(axis, grid.values(measured).reshape(-1, points))
+    raise RamanError(
+        f"It has {rows} rows and {len(measured)} columns of numbers, which does not fit the "
+        f"{points} points of {request.axis}. Check both files."
+    )
+
+
+def _split_names(whole: Grid, points: int) -> tuple[list[str], Grid]:
+    """The header may be numbers as well: those of the pixels, or an older axis."""
+    along = (
+        find_axis_row(whole) if len(whole.numeric) > 2 and len(whole.numbers) != points else None
+    )
+    if along and (is_counter(along.axis) or looks_like_axis(along.axis)):
+        return along.names, along.grid
+    header, grid = split_header(whole)
+    return header.names, grid
+
+
+def _measured_columns(grid: Grid, names: list[str]) -> list[int]:
+    numbers_rows = len(grid.numbers) > 2 and is_counter(grid.numbers[:, 0])
+    return [
+        k
+        for k in grid.numeric
+        if not (describes_spectrum(names[k]) or is_index(names[k]) or (k == 0 and numbers_rows))
+        and axis_rank(names[k]) is None
+    ] or grid.numeric[-1:]
+
+
+def require_plain_commas(grid: Grid, request: Request) -> None:
+    """Where one column is expected, ``12,5`` may be one number or two."""
+    if grid.dialect.delimiter == "," and grid.width == 2 and request.decimal is None:
+        whole_numbers = not (grid.numbers % 1).any() and not is_counter(grid.numbers[:, 0])
+        if whole_numbers and not (grid.above and "," in grid.above[-1]):
+            raise RamanError(
+                f"{','.join(grid.row(0))} may be one number or two. Pass --decimal , if it is "
+                "one, or --decimal . if it is two."
+            )
