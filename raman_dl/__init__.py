@@ -19,6 +19,8 @@ _PUBLIC = {
     "explain_input": "workflows.explain_input",
     "resolve": "workflows.resolve",
     "cluster": "workflows.cluster",
+    "export_onnx": "workflows.export",
+    "Run": "workflows.run_folder",
     "SavedModel": "models.saved",
 }
 __all__ = list(_PUBLIC)

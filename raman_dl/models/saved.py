@@ -20,7 +20,9 @@ from raman_dl.models.calibration import Calibration, Rule
 from raman_dl.models.novelty import LAGS, UNLIKE, Novelty
 from raman_dl.models.registry import MANIFEST, load_model, save_model
 from raman_dl.preprocess import Pipeline, interpolate
+from raman_dl.preprocess.axis import covers, describe
 from raman_dl.preprocess.quality import quality_flags
+from raman_dl.preprocess.ranges import contiguous_ranges
 from raman_dl.spectra import Spectra
 from raman_dl.splits import codes
 
@@ -164,12 +166,15 @@ class SavedModel:
         axis, target = spectra.wavenumber - shift, self.wavenumber
         if np.array_equal(axis, target):
             return spectra.load()
+        ranges = [target[part] for part in contiguous_ranges(target)]
         edge = max(EDGE_SHARE * (target[-1] - target[0]), target[1] - target[0])
-        if max(axis[0] - target[0], target[-1] - axis[-1]) > edge + abs(shift) + slack:
+        edge += abs(shift) + slack
+        inner = [part[(part > part[0] + edge) & (part < part[-1] - edge)] for part in ranges]
+        short = max(axis[0] - target[0], target[-1] - axis[-1]) > edge
+        if short or not all(covers(axis, part) for part in inner if len(part) > 2):
             raise RamanError(
-                f"The spectra cover {axis[0]:g}-{axis[-1]:g} cm-1, but the model needs "
-                f"{target[0]:g}-{target[-1]:g} cm-1. Measure that range, or train on a narrower "
-                "one with data.region."
+                f"The spectra cover {describe(axis)}, but the model needs {describe(target)}. "
+                "Measure that range, or train on a narrower one with data.region."
             )
         values = interpolate(axis, spectra.intensity, target)
         return spectra.replace(wavenumber=target, intensity=values)

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from raman_dl.errors import RamanError
+from raman_dl.preprocess.ranges import contiguous_ranges
 
 BACKGROUND_TERMS = 4
 
@@ -43,9 +44,9 @@ class Augment(nn.Module):
         self.background, self.mix, self.seed = background, mix, seed
         self._generator: torch.Generator | None = None
         gaps = np.diff(wavenumber)
-        breaks = gaps > 5 * np.median(gaps)
-        stretch = np.r_[0, np.cumsum(breaks)]  # nothing is shifted across a gap in the axis
-        gaps = np.where(breaks, np.median(gaps), gaps)
+        lengths = [len(wavenumber[part]) for part in contiguous_ranges(wavenumber)]
+        stretch = np.repeat(np.arange(len(lengths)), lengths)  # nothing is shifted across a gap
+        gaps = np.where(np.diff(stretch), np.median(gaps), gaps)
         ramp = (wavenumber - wavenumber[0]) / (wavenumber[-1] - wavenumber[0])
         tables = {
             "steps": (np.r_[gaps[0], gaps] + np.r_[gaps, gaps[-1]]) / 2,

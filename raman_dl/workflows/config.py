@@ -29,6 +29,9 @@ PATH_KEY = re.compile(
 """Options that hold a path. They are made absolute, and need no quotes for Hydra."""
 OPEN_GROUPS = ("trainer.", "data.read.", "model.net.")
 """Groups that pass on any option given, with no leading plus."""
+COPIED_KEY = re.compile(
+    r"(trainer|augment|logger|simulation)\.|preprocess\.(?!steps|outliers|crop)"
+)
 
 
 def compose(
@@ -75,6 +78,12 @@ def reload(path: Path, overrides: Sequence[str] = ()) -> DictConfig:
             raise RamanError(f"{path} is not the config.yaml of a run.")
         config.output_dir = f"runs/{datetime.now():%Y-%m-%d_%H-%M-%S}"
         OmegaConf.set_struct(config, True)
+        # The saved config is resolved: its copies of these values no longer follow the originals.
+        if copied := [word for word in overrides if COPIED_KEY.match(word)]:
+            raise RamanError(
+                f"{copied[0]} would change nothing in a saved config. Change its copy, under "
+                "model (model.trainer.max_epochs) or preprocess.steps (preprocess.steps.0.NAME)."
+            )
         config.merge_with_dotlist(list(overrides))
         return finalised(config, config.name)
 

@@ -14,7 +14,7 @@ import raman_dl
 from raman_dl import RamanError, Spectra, predict, train, write
 from raman_dl.cli import main
 
-TINY_CNN = ("model=cnn1d", "model.net.width=8", "trainer.max_epochs=12", "split.folds=2")
+TINY_CNN = ("model=cnn1d", "model.net.width=16", "trainer.max_epochs=20", "split.folds=2")
 
 
 @pytest.fixture(scope="module")
@@ -99,6 +99,9 @@ def test_another_grid_is_resampled_and_a_short_one_refused(run, cohort):
     )
     with pytest.raises(RamanError, match="needs 600-1790"):
         predict(run, Spectra(cohort.wavenumber[20:], cohort.intensity[:, 20:]))
+    outer = np.abs(cohort.wavenumber - 1200) > 100
+    with pytest.raises(RamanError, match="needs 600-1790"):
+        predict(run, Spectra(cohort.wavenumber[outer], cohort.intensity[:, outer]))
 
 
 def test_unfamiliar_spectra_get_a_reason_and_no_call(run, cohort):

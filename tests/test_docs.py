@@ -1,0 +1,78 @@
+"""The manual's commands work. `bash` and `python` blocks are run; `sh` blocks are only parsed."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import nbclient
+import nbformat
+import pytest
+import typer
+
+from raman_dl.cli import app
+from raman_dl.workflows.config import compose
+from raman_dl.workflows.sweep import compose_sweep
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SCRIPTS = {"scripts/train.py": "train", "scripts/saliency.py": "explain"}
+
+
+def by_name(path):
+    return path.name
+
+
+def blocks(page, *languages):
+    found = re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    return [(language, code) for language, code in found if language in languages]
+
+
+def commands(page):
+    for _, code in blocks(page, "sh"):
+        for line in code.replace("\\\n", " ").splitlines():
+            words = shlex.split(line, comments=True)
+            if "raman-dl" in words:
+                yield words[words.index("raman-dl") + 1 :]
+            elif len(words) > 1 and words[1] in SCRIPTS:
+                yield [SCRIPTS[words[1]], *words[2:]]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=by_name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert page.name == "README.md" or f"docs/{page.name}" in (ROOT / "README.md").read_text()
+
+
+@pytest.mark.parametrize("words", [w for page in PAGES for w in commands(page)], ids=" ".join)
+def test_commands_on_a_users_files_parse(words):
+    given = typer.main.get_command(app).commands[words[0]].make_context("", words[1:]).params
+    assert any(given.values())
+    if words[0] == "train" and not (given["config"] or given["config_dir"]):
+        (compose_sweep if given["multirun"] else compose)(list(given["overrides"] or ()))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "bash", "python")], ids=by_name)
+def test_examples_run(page, tmp_path):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    for language, code in blocks(page, "bash", "python"):
+        script = tmp_path / f"example.{'py' if language == 'python' else 'sh'}"
+        script.write_text(code)
+        program = [sys.executable] if language == "python" else ["bash", "-e"]
+        done = subprocess.run(
+            [*program, script], cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True
+        )
+        assert done.returncode == 0, f"{code}\n{done.stderr.decode()}"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=by_name)
+def test_notebooks_run_and_show_figures(path, tmp_path):
+    notebook = nbformat.read(path, as_version=4)
+    nbclient.NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any("image/png" in output.get("data", {}) for output in outputs)
