@@ -81,7 +81,8 @@ class NetworkUnmixer(Unmixer):
             context.epoch_end(figures, self.predict)
             context.progress(figures["epoch"] / options["max_epochs"])
 
-        callbacks = [EpochEnd(report), EarlyStopping("val_rmse", patience=self.patience)]
+        stop = EarlyStopping("val_rmse", patience=self.patience, strict=False)
+        callbacks = [EpochEnd(report), stop]
         module = RegressorModule(self.network_[1], self.lr)
         fit_module(module, data, options, self.logger, context.log_dir, callbacks)
         self.network_.cpu().eval()
@@ -149,8 +150,9 @@ class BlendingUnmixer(NetworkUnmixer):
     kind = "unmixer"
     lr: float = 1e-2
     batch_size: int = 128
+    steps: int = 10
     width: int = 64
-    doubt: float = 0.01
+    doubt: float = 0.015
 
     def __post_init__(self) -> None:
         self.simulation = {"recipe": "instrument", **self.simulation}

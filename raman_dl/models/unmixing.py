@@ -154,7 +154,7 @@ class Unmixer(Model):
         """(n, p) to (n, k)."""
 
     def _fit(self, context: FitContext) -> None:
-        """Learn whatever there is to learn beyond ``references_``; likewise `_save`, `_load`."""
+        """Learn what ``references_`` does not hold, for `_save` and `_load` to keep."""
 
     def _save(self, folder: Path) -> None:
         pass

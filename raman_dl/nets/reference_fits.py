@@ -126,7 +126,7 @@ class FitBlender(nn.Module):
             that no simulation knows. At 0 the network trusts the simulation wholly.
     """
 
-    def __init__(self, components: int, width: int = 64, doubt: float = 0.01) -> None:
+    def __init__(self, components: int, width: int, doubt: float) -> None:
         super().__init__()
         self.doubt = doubt
         self.layers = nn.Sequential(

@@ -17,6 +17,8 @@ from raman_dl.spectra import Spectra
 BLANK = "blank"
 FEWEST_POINTS = 32
 MOST_COMPONENTS = 64
+MOST_REPLICATES = 256
+"""Of more, as in a map of a pure substance, a random sample is as good."""
 COLLINEAR = 0.99
 """The correlation between a reference and its best imitation by the others that earns a caution."""
 
@@ -38,7 +40,7 @@ class References:
     @classmethod
     def from_spectra(cls, spectra: Spectra) -> References:
         """``label`` names each spectrum's component, or is ``blank``."""
-        labels, values = component_labels(spectra), spectra.intensity
+        labels = component_labels(spectra)
         names = sorted(set(labels) - {BLANK})
         if not 2 <= len(names) <= MOST_COMPONENTS:
             raise RamanError(
@@ -50,9 +52,13 @@ class References:
                 f"{len(spectra.wavenumber)} points are too few to tell {len(names)} components "
                 "from a background. Use a wider range."
             )
-        blanks = _without_spikes(values[labels == BLANK])
+        found = {
+            name: _without_spikes(spectra.take(labels == name).sample(MOST_REPLICATES).intensity)
+            for name in set(labels)
+        }
+        blanks = found.get(BLANK, np.empty((0, len(spectra.wavenumber)), np.float32))
         blank = blanks.mean(axis=0) if len(blanks) else 0
-        replicates = [_without_spikes(values[labels == name]) - blank for name in names]
+        replicates = [found[name] - blank for name in names]
         return cls(spectra.wavenumber, names, replicates, blanks)
 
     @cached_property
