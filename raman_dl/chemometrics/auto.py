@@ -4,43 +4,45 @@ from __future__ import annotations
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
+from sklearn.base import clone
 
 from raman_dl.charts import Chart
 from raman_dl.chemometrics.auto_blend import blend_weights, decision_rule
 from raman_dl.chemometrics.auto_network import NoisyNetworks
-from raman_dl.chemometrics.auto_ridge import GroupedRidge
+from raman_dl.chemometrics.auto_ridge import BLOCK, GroupedRidge
 from raman_dl.chemometrics.auto_targets import Targets
 from raman_dl.chemometrics.auto_views import Views
 from raman_dl.chemometrics.classifier import Progress, SpectralClassifier
 from raman_dl.chemometrics.labelled import Labelled
 from raman_dl.errors import listing
-from raman_dl.splits import class_counts_by_group, codes
+from raman_dl.splits import assign_folds, class_counts_by_group, codes
 
 RIDGES = (
-    ("as given", None, None),
-    ("smoothed", None, None),
-    ("Vancouver", None, None),
-    ("slope", None, None),
-    ("convolutions", None, None),
-    ("as given", None, 20),
-    ("Vancouver", None, 10),
-    ("as given", 0.25, None),
-    ("smoothed", 0.25, None),
-    ("AsLS", 0.5, None),
-    ("slope", 0.5, None),
-    ("curvature", 0.5, None),
-    ("local contrast", 0.5, None),
-    ("as given", 0.5, 20),
+    (1.0, GroupedRidge("as given")),
+    (3.0, GroupedRidge("smoothed")),
+    (1.0, GroupedRidge("Vancouver")),
+    (1.0, GroupedRidge("slope")),
+    (0.5, GroupedRidge("convolutions")),
+    (0.5, GroupedRidge("as given", components=20)),
+    (1.0, GroupedRidge("Vancouver", components=10)),
+    (2.0, GroupedRidge("as given", gamma=0.25)),
+    (3.0, GroupedRidge("smoothed", gamma=0.25)),
+    (0.5, GroupedRidge("AsLS", gamma=1.0)),
+    (1.0, GroupedRidge("slope", gamma=0.5)),
+    (0.5, GroupedRidge("curvature", gamma=0.5)),
+    (1.0, GroupedRidge("local contrast", gamma=0.5)),
+    (0.5, GroupedRidge("as given", gamma=1.5, components=20)),
 )
-"""The view, gamma and components of each `GroupedRidge`."""
+"""Each with its weight before any evidence: more for the smooth ones, which need fewest groups."""
 
-NETWORKS = ((("smoothed",), 1.0), (("smoothed", "slope", "local contrast"), 2.0))
-"""The views and noise of each `NoisyNetworks`."""
+NETWORKS = (
+    (0.15, NoisyNetworks(("smoothed",), noise=1.0)),
+    (0.25, NoisyNetworks(("smoothed", "slope", "local contrast"), noise=2.0)),
+)
+"""Each with its share of the final probabilities before any evidence; the ridges have the rest."""
 
-NETWORK_SHARE = 1 / 3
-"""Of the blend, before any evidence."""
-
-BLOCK = 2048
+FOLDS = 5
 
 
 class AutoClassifier(SpectralClassifier):
@@ -51,12 +53,12 @@ class AutoClassifier(SpectralClassifier):
 
     Args:
         kernel_size: the most spectra in one kernel. Beyond it, this many are drawn evenly from
-            the classes and groups to tune on and to serve as landmarks, and all spectra are then
-            fitted in blocks, so that time grows linearly.
+            the classes and groups as landmarks, through which all spectra are fitted, so that
+            time grows linearly.
 
     Attributes:
-        members_: the fitted `GroupedRidge` and `NoisyNetworks`.
-        weights_: each member's share of the blend.
+        ridge_weights_: of ``ridges_``, whose blended scores ``rule_`` turns into logits.
+        shares_: of the ridges together and of each of ``networks_``, in the probabilities.
         accuracies_: each member's balanced accuracy on the groups that it was tuned on.
     """
 
@@ -68,35 +70,38 @@ class AutoClassifier(SpectralClassifier):
         self._require_counts(kernel_size=2 * len(self.classes_))
 
     def _fit(self, data: Labelled, progress: Progress) -> None:
-        everything = Targets(data.y, self._units(data))
-        rows = _even_sample(everything, self.kernel_size, data.seed)
-        targets = Targets(data.y[rows], codes(everything.groups[rows]))
-        ridges = [GroupedRidge(*options) for options in RIDGES]
-        networks = [NoisyNetworks(*options, data.seed) for options in NETWORKS]
-        self.members_ = [*ridges, *networks]
+        targets = Targets(data.y, self._units(data))
+        fold = assign_folds(targets.y, targets.groups, FOLDS, data.seed)
+        rows = _even_sample(targets, self.kernel_size, data.seed)
+        sample = Targets(data.y[rows], codes(targets.groups[rows]))
         self.views_ = Views(data.seed).fit(data.wavenumber)
+        self.ridges_ = [clone(ridge) for _, ridge in RIDGES]
+        self.networks_ = [clone(net).set_params(random_state=data.seed) for _, net in NETWORKS]
 
-        views = self.views_.transform(data.values[rows])
+        views, members = self.views_.transform(data.values), len(RIDGES) + len(NETWORKS)
         held_out = []
-        for ridge in ridges:
-            held_out.append(ridge.fit_held_out(views, targets))
-            progress(len(held_out) / len(self.members_) * len(rows) / len(data))
-        if len(rows) == len(data):
-            inputs = [network.features(views) for network in networks]
-        else:
-            # Further spectra of the same groups are worth less than new groups would be.
-            per_group = len(data) / (everything.groups.max() + 1)
-            repetition = (per_group / len(rows) * (targets.groups.max() + 1)) ** 0.5
-            inputs = self._fit_all_rows(data.values, everything, repetition, progress)
-        for network, features in zip(networks, inputs, strict=True):
-            held_out.append(network.fit_held_out(features, everything)[rows])
+        for ridge in self.ridges_:
+            scores = ridge.fit_held_out(views[ridge.view][rows], sample)
+            if len(rows) < len(data):
+                scores = ridge.refit_held_out(views[ridge.view], targets, fold)
+            held_out.append(scores)
+            progress(len(held_out) / members)
+        for network in self.networks_:
+            held_out.append(network.fit_held_out(network.features(views), targets, fold))
+            progress(len(held_out) / members)
+        self._fit_blend(np.stack(held_out), targets)
 
-        shares = [(1 - NETWORK_SHARE) / len(ridges), NETWORK_SHARE / len(networks)]
-        prior = np.repeat(shares, [len(ridges), len(networks)])
-        self.weights_ = blend_weights(np.stack(held_out), prior, targets)
-        self.rule_ = decision_rule(np.tensordot(self.weights_, held_out, 1), targets)
-        self.accuracies_ = np.array([targets.balanced_accuracy(scores) for scores in held_out])
-        progress(1.0)
+    def _fit_blend(self, held_out: np.ndarray, targets: Targets) -> None:
+        """In two stages, since least-squares scores and probabilities are on different scales."""
+        scores, probabilities = np.split(held_out, [len(RIDGES)])
+        prior = np.array([weight for weight, _ in RIDGES])
+        self.ridge_weights_ = blend_weights(scores, prior / prior.sum(), targets)
+        blended = np.tensordot(self.ridge_weights_, scores, 1)
+        matrix, offset = self.rule_ = decision_rule(blended, targets)
+        families = np.stack([softmax(blended @ matrix + offset, axis=1), *probabilities])
+        shares = [share for share, _ in NETWORKS]
+        self.shares_ = blend_weights(families, np.array([1 - sum(shares), *shares]), targets)
+        self.accuracies_ = np.array([targets.balanced_accuracy(each) for each in held_out])
 
     def _units(self, data: Labelled) -> np.ndarray:
         """The groups to hold out. A class with one group would vanish with it, so it is split."""
@@ -113,39 +118,26 @@ class AutoClassifier(SpectralClassifier):
             units[rows] = units.max() + 1 + np.arange(len(rows)) * 5 // len(rows)
         return codes(units)
 
-    def _fit_all_rows(
-        self, values: np.ndarray, targets: Targets, repetition: float, progress: Progress
-    ) -> list[np.ndarray]:
-        """Refit the ridges in one pass over the blocks, and collect each network's features."""
-        ridges, networks = self.members_[: len(RIDGES)], self.members_[len(RIDGES) :]
-        moments = [0.0] * len(ridges)
-        features: list[list[np.ndarray]] = [[] for _ in networks]
-        for start in range(0, len(values), BLOCK):
-            rows = slice(start, start + BLOCK)
-            views = self.views_.transform(values[rows])
-            for k, ridge in enumerate(ridges):
-                moments[k] += ridge.moments(views, targets.one_hot[rows], targets.weights[rows])
-            for network, blocks in zip(networks, features, strict=True):
-                blocks.append(network.features(views).astype(np.float32))
-            progress(len(ridges) / len(self.members_) * max(start, self.kernel_size) / len(values))
-        for ridge, summed in zip(ridges, moments, strict=True):
-            ridge.refit(summed, ridge.penalty_ * repetition)
-        return [np.vstack(blocks) for blocks in features]
-
     def _logits(self, values: np.ndarray) -> np.ndarray:
-        blended = np.zeros((len(values), len(self.classes_)))
-        for start in range(0, len(values), BLOCK):
-            views = self.views_.transform(values[start : start + BLOCK])
-            for weight, member in zip(self.weights_, self.members_, strict=True):
-                if weight:
-                    blended[start : start + BLOCK] += weight * member.scores(views)
-        matrix, offset = self.rule_
-        return blended @ matrix + offset
+        blocks = np.array_split(values, len(values) // BLOCK + 1)
+        return np.log(np.vstack([self._probabilities(block) for block in blocks]) + 1e-300)
+
+    def _probabilities(self, values: np.ndarray) -> np.ndarray:
+        views, (matrix, offset) = self.views_.transform(values), self.rule_
+        blended = sum(
+            weight * ridge.scores(views[ridge.view])
+            for weight, ridge in zip(self.ridge_weights_, self.ridges_, strict=True)
+            if weight
+        )
+        networks = [network.probabilities(network.features(views)) for network in self.networks_]
+        families = [softmax(blended @ matrix + offset, axis=1), *networks]
+        return np.tensordot(self.shares_, families, 1)
 
     def _charts(self, data: Labelled) -> list[Chart]:
         weight, accuracy = "Share of the blend", "Inner balanced accuracy"
-        names = [member.name for member in self.members_]
-        table = pd.DataFrame({"Member": names, weight: self.weights_, accuracy: self.accuracies_})
+        names = [member.name for member in (*self.ridges_, *self.networks_)]
+        shares = np.r_[self.shares_[0] * self.ridge_weights_, self.shares_[1:]]
+        table = pd.DataFrame({"Member": names, weight: shares, accuracy: self.accuracies_})
         return [
             Chart(
                 "auto_weights",

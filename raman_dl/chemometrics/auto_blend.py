@@ -6,7 +6,7 @@ from scipy.special import log_softmax
 
 from raman_dl.chemometrics.auto_targets import Targets, error_covariance
 
-PRIOR_PULL = 10.0
+PRIOR_PULL = 2.0
 """Divided by the number of groups, this is the cost of leaving the prior weights."""
 
 EVIDENCE = 1.5
@@ -20,7 +20,7 @@ def blend_weights(held_out: np.ndarray, prior: np.ndarray, targets: Targets) -> 
     are added: a few patients cannot tell the better member from the luckier one.
     """
     errors = targets.errors(held_out)
-    pull = np.diag(PRIOR_PULL / (targets.groups.max() + 1) / (prior * len(prior)))
+    pull = np.diag(PRIOR_PULL / (targets.groups.max() + 1) / prior)
     weights = prior
     for _ in range(2):
         covariance = error_covariance(np.tensordot(weights, errors, 1))
@@ -53,8 +53,8 @@ def decision_rule(scores: np.ndarray, targets: Targets) -> tuple[np.ndarray, np.
         (matrix, offset), logits = _discriminant(errors, targets), crossed
     else:
         matrix, offset, logits = np.eye(targets.classes), np.zeros(targets.classes), scores
-    sharpness = _sharpness(logits, targets)
-    return sharpness * matrix, sharpness * offset
+    factor = sharpness(logits, targets)
+    return factor * matrix, factor * offset
 
 
 def _discriminant(errors: np.ndarray, targets: Targets) -> tuple[np.ndarray, np.ndarray]:
@@ -63,7 +63,7 @@ def _discriminant(errors: np.ndarray, targets: Targets) -> tuple[np.ndarray, np.
     return precision, -np.diag(precision) / 2
 
 
-def _sharpness(logits: np.ndarray, targets: Targets) -> float:
+def sharpness(logits: np.ndarray, targets: Targets) -> float:
     """The factor with the least log loss. Platt's softened labels keep it finite."""
     doubt = 1 / (targets.groups.max() + 1 + targets.classes)
     wanted = targets.weights[:, None] * (targets.one_hot * (1 - doubt) + doubt / targets.classes)

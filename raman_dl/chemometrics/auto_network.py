@@ -10,11 +10,10 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import BaseEstimator
 
+from raman_dl.chemometrics.auto_blend import sharpness
 from raman_dl.chemometrics.auto_ridge import standardisation
 from raman_dl.chemometrics.auto_targets import Targets
-from raman_dl.splits import assign_folds
 
-FOLDS = 5
 LEARNING_RATE = 0.01
 SMOOTHING = 0.1
 SMALL_COHORT = 500
@@ -41,20 +40,21 @@ class NoisyNetworks(BaseEstimator):
     def features(self, views: dict[str, np.ndarray]) -> np.ndarray:
         return np.hstack([views[name] for name in self.views])
 
-    def fit_held_out(self, features: np.ndarray, targets: Targets) -> np.ndarray:
-        """Fit, and return each row's probabilities from the network that lacked its group."""
+    def fit_held_out(self, features: np.ndarray, targets: Targets, fold: np.ndarray) -> np.ndarray:
+        """Fit, and return each row's probabilities from the network that lacked its ``fold``."""
         self.mean_, self.scale_ = standardisation(features)
         inputs = ((features - self.mean_) / self.scale_).astype(np.float32)
-        fold = assign_folds(targets.y, targets.groups, FOLDS, self.random_state)
         self._train(inputs, targets, fold)
         blocks = np.array_split(np.arange(len(inputs)), len(inputs) // 4096 + 1)
-        return np.vstack(
+        logits = np.vstack(
             [forward(self.layers_, inputs[rows])[1][fold[rows], rows - rows[0]] for rows in blocks]
         )
+        self.sharpness_ = sharpness(logits, targets)
+        return softmax(self.sharpness_ * logits, axis=1)
 
-    def scores(self, views: dict[str, np.ndarray]) -> np.ndarray:
-        inputs = (self.features(views) - self.mean_) / self.scale_
-        return forward(self.layers_, inputs)[1].mean(axis=0)
+    def probabilities(self, features: np.ndarray) -> np.ndarray:
+        logits = forward(self.layers_, (features - self.mean_) / self.scale_)[1]
+        return softmax(self.sharpness_ * logits, axis=2).mean(axis=0)
 
     def _train(self, inputs: np.ndarray, targets: Targets, fold: np.ndarray) -> None:
         """AdamW with a falling rate, on batches that all the networks share."""
@@ -93,19 +93,19 @@ class NoisyNetworks(BaseEstimator):
 
 
 def forward(layers: list[np.ndarray], inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Hidden activity (networks, n, hidden) and probabilities (networks, n, classes)."""
+    """Hidden activity (networks, n, hidden) and logits (networks, n, classes)."""
     first, first_bias, second, second_bias = layers
     activity = np.maximum(inputs @ first + first_bias, 0)
     activity = activity.reshape(len(inputs), len(second), -1).transpose(1, 0, 2)
-    return activity, softmax(activity @ second + second_bias, axis=2)
+    return activity, activity @ second + second_bias
 
 
 def gradients(
     layers: list[np.ndarray], inputs: np.ndarray, wanted: np.ndarray, emphasis: np.ndarray
 ) -> list[np.ndarray]:
     """Of the cross-entropy summed over networks and rows with the weights ``emphasis``."""
-    activity, probabilities = forward(layers, inputs)
-    outer = (probabilities - wanted) * emphasis[..., None]
+    activity, logits = forward(layers, inputs)
+    outer = (softmax(logits, axis=2) - wanted) * emphasis[..., None]
     inner = ((outer @ layers[2].mT) * (activity > 0)).transpose(1, 0, 2).reshape(len(inputs), -1)
     return [inputs.T @ inner, inner.sum(axis=0), activity.mT @ outer, outer.sum(1, keepdims=True)]
 
@@ -113,5 +113,4 @@ def gradients(
 def _emphasis(targets: Targets, fold: np.ndarray) -> np.ndarray:
     """(networks, n): zero in a network's own fold, and keeping its classes balanced elsewhere."""
     used = fold != np.arange(fold.max() + 1)[:, None]
-    left = (used * targets.weights) @ targets.one_hot / (targets.weights @ targets.one_hot)
-    return (used / np.maximum(left, 1e-9)[:, targets.y]).astype(np.float32)
+    return (used / np.maximum(targets.left_without(fold), 1e-9)[:, targets.y]).astype(np.float32)

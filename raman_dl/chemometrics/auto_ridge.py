@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import cho_factor, cho_solve, eigh
 from sklearn.base import BaseEstimator
 
 from raman_dl.chemometrics.auto_targets import Targets, error_covariance
@@ -11,6 +11,9 @@ from raman_dl.chemometrics.projection import leading_axes
 
 PENALTIES = 10.0 ** np.arange(-5.5, 0.6, 0.5)
 """As shares of the kernel's trace."""
+
+BLOCK = 2048
+"""Rows of a kernel at a time, where it would be too large whole."""
 
 
 class GroupedRidge(BaseEstimator):
@@ -33,9 +36,9 @@ class GroupedRidge(BaseEstimator):
         kernel = "RBF" if self.gamma else "linear"
         return f"{kernel}, {self.view}" + (f", {self.components} PCs" if self.components else "")
 
-    def fit_held_out(self, views: dict[str, np.ndarray], targets: Targets) -> np.ndarray:
+    def fit_held_out(self, features: np.ndarray, targets: Targets) -> np.ndarray:
         """Fit with the best penalty, and return each row's scores from a fit without its group."""
-        design = self._fit_design(views[self.view])
+        design = self._fit_design(features)
         root, share = np.sqrt(targets.weights)[:, None], targets.weights / len(design)
         centre = share @ design
         weighted = root * (design - centre)
@@ -48,9 +51,9 @@ class GroupedRidge(BaseEstimator):
             variances, axes = _eigen(weighted.T @ weighted)
             basis = weighted.astype(np.float32) @ (axes / np.sqrt(variances))
         penalties = PENALTIES * (float(variances.sum()) or 1.0)
-        held_out = _rebalanced(leave_groups_out(basis, variances, penalties, targets), targets)
-        # The determinant, unlike the squared error, also sees the directions that separate well.
-        best = np.linalg.slogdet(error_covariance(targets.errors(held_out)))[1].argmin()
+        held_out = leave_groups_out(basis, variances, penalties, targets)
+        held_out = _rebalanced(held_out, targets, targets.groups)
+        best = _least_error(held_out, targets)
         self.penalty_ = float(penalties[best])
 
         wanted = root * (targets.one_hot - 1 / targets.classes)
@@ -62,27 +65,53 @@ class GroupedRidge(BaseEstimator):
         self.intercept_ = 1 / targets.classes - centre @ self.coef_
         return held_out[best]
 
-    def scores(self, views: dict[str, np.ndarray]) -> np.ndarray:
-        return self._design(views[self.view]) @ self.coef_ + self.intercept_
-
-    def moments(
-        self, views: dict[str, np.ndarray], one_hot: np.ndarray, weights: np.ndarray
+    def refit_held_out(
+        self, features: np.ndarray, targets: Targets, fold: np.ndarray
     ) -> np.ndarray:
-        """The normal equations of a block of rows, which `refit` takes summed over all blocks."""
-        table = np.c_[self._design(views[self.view]), np.ones(len(weights)), one_hot]
-        table *= np.sqrt(weights)[:, None]
-        return table.T @ table
+        """Fit more rows than a kernel holds, and return each one's scores without its ``fold``.
 
-    def refit(self, moments: np.ndarray, penalty: float) -> None:
-        """Fit more rows than a kernel holds, with the first fit's rows as Nyström landmarks."""
-        size = len(self.coef_)
-        left, right = moments[: size + 1, : size + 1].copy(), moments[: size + 1, size + 1 :]
+        The rows of `fit_held_out` become Nyström landmarks, so the cost is linear in the others.
+        """
+        moments = [self._moments(features, targets, fold == k) for k in range(fold.max() + 1)]
+        total, size = sum(moments[1:], moments[0]), len(self.coef_)
         norm = self._kernel(self.landmarks_.astype(np.float64)) if self.gamma else np.eye(size)
-        left[:size, :size] += penalty * norm + 1e-13 * np.trace(left) * np.eye(size)
-        solution = np.linalg.solve(left, right)
-        self.coef_, self.intercept_ = solution[:size], solution[size]
+
+        def solve(summed: np.ndarray, penalty: float) -> np.ndarray:
+            left = summed[: size + 1, : size + 1].copy()
+            left[:size, :size] += penalty * norm
+            left[np.diag_indices(size)] += 1e-13 * np.trace(left)
+            return cho_solve(cho_factor(left), summed[: size + 1, size + 1 :])
+
+        # New groups would leave the best penalty as it is; mere repeats would raise it in step.
+        growth = len(features) / self.rows_
+        penalties = self.penalty_ * np.geomspace(1, growth, 1 + round(np.log2(growth) / 2))
+        held_out = np.empty((len(penalties), *targets.one_hot.shape))
+        for k, own in enumerate(moments):
+            solutions = np.stack([solve(total - own, penalty) for penalty in penalties])
+            for rows in _blocks(fold == k):
+                held_out[:, rows] = self._design(features[rows]) @ solutions[:, :-1]
+                held_out[:, rows] += solutions[:, -1:]
+        held_out = _rebalanced(held_out, targets, fold)
+        best = _least_error(held_out, targets)
+        self.penalty_ = float(penalties[best])
+        solution = solve(total, self.penalty_)
+        self.coef_, self.intercept_ = solution[:-1], solution[-1]
+        return held_out[best]
+
+    def scores(self, features: np.ndarray) -> np.ndarray:
+        return self._design(features) @ self.coef_ + self.intercept_
+
+    def _moments(self, features: np.ndarray, targets: Targets, chosen: np.ndarray) -> np.ndarray:
+        """Weighted cross products of the design, a constant and the targets, over some rows."""
+        summed = np.zeros((len(self.coef_) + 1 + targets.classes,) * 2)
+        for rows in _blocks(chosen):
+            table = np.c_[self._design(features[rows]), np.ones(len(rows)), targets.one_hot[rows]]
+            table *= np.sqrt(targets.weights[rows])[:, None]
+            summed += table.T @ table
+        return summed
 
     def _fit_design(self, features: np.ndarray) -> np.ndarray:
+        self.rows_ = len(features)
         self.mean_, self.scale_ = standardisation(features)
         if self.components:
             count = max(2, min(self.components, len(features) // 3))
@@ -110,8 +139,9 @@ class GroupedRidge(BaseEstimator):
 
 def standardisation(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Column means and scales. A nearly constant column is not blown up to the others' size."""
-    spread = features.std(axis=0)
-    return features.mean(axis=0), spread + (0.1 * np.median(spread) or 0.1 * spread.mean() or 1.0)
+    spread = features.std(axis=0, dtype=np.float64)
+    floor = 0.1 * (np.median(spread) or spread.mean()) or 1.0
+    return features.mean(axis=0, dtype=np.float64), spread + floor
 
 
 def leave_groups_out(
@@ -138,15 +168,24 @@ def leave_groups_out(
     return targets.one_hot - errors / root
 
 
-def _rebalanced(scores: np.ndarray, targets: Targets) -> np.ndarray:
-    """Restore equal priors: a held-out group leaves its own class the rarer, and so the less
-    likely, which in a small cohort would look like a signal with the wrong sign.
+def _rebalanced(scores: np.ndarray, targets: Targets, part: np.ndarray) -> np.ndarray:
+    """Restore equal priors in scores (penalties, n, classes) made without each row's ``part``.
+
+    A held-out part leaves its own class the rarer, and so the less likely, which in a small
+    cohort would look like a signal with the wrong sign.
     """
-    held = np.zeros((targets.groups.max() + 1, targets.classes))
-    np.add.at(held, (targets.groups, targets.y), targets.weights)
-    left = 1 - held / held.sum(axis=0)
-    scores = scores * (left.mean(axis=1, keepdims=True) / np.maximum(left, 0.2))[targets.groups]
+    left = targets.left_without(part)
+    scores = scores * (left.mean(axis=1, keepdims=True) / np.maximum(left, 0.2))[part]
     return scores + (1 - scores.sum(axis=2, keepdims=True)) / targets.classes
+
+
+def _least_error(scores: np.ndarray, targets: Targets) -> int:
+    """By the determinant, which unlike the squared error sees the directions that separate well."""
+    return int(np.linalg.slogdet(error_covariance(targets.errors(scores)))[1].argmin())
+
+
+def _blocks(chosen: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(np.flatnonzero(chosen), np.count_nonzero(chosen) // BLOCK + 1)
 
 
 def _eigen(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

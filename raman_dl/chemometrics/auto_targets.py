@@ -46,6 +46,12 @@ class Targets:
         """(classes, classes - 1) orthonormal directions in which scores can vary."""
         return helmert(self.classes).T
 
+    def left_without(self, part: np.ndarray) -> np.ndarray:
+        """(parts, classes) share of each class's weight that lies outside each numbered part."""
+        held = np.zeros((part.max() + 1, self.classes))
+        np.add.at(held, (part, self.y), self.weights)
+        return 1 - held / held.sum(axis=0)
+
     def errors(self, scores: np.ndarray) -> np.ndarray:
         """(..., n, classes - 1) errors, weighted so that their squares sum to a mean."""
         root = np.sqrt(self.weights / len(self.y))[:, None]

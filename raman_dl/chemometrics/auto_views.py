@@ -31,8 +31,8 @@ DILATIONS = (1, 2, 4, 8, 16)
 FILTERS = 24
 TAPS = 9
 WINDOWS = 16
-BLOCK = 128
-"""Rows at a time, so that the filter responses stay in the processor's cache."""
+BLOCK = 256
+"""Rows at a time: the filter responses are 24 times the size of the spectra."""
 
 
 class Views(BaseEstimator):
@@ -54,6 +54,16 @@ class Views(BaseEstimator):
         return self
 
     def transform(self, values: np.ndarray) -> dict[str, np.ndarray]:
+        """The views are float32, since a fit holds them all for every spectrum."""
+        views: dict[str, np.ndarray] = {}
+        for start in range(0, len(values), BLOCK):
+            for name, block in self._transform_block(values[start : start + BLOCK]).items():
+                if start == 0:
+                    views[name] = np.empty((len(values), block.shape[1]), np.float32)
+                views[name][start : start + BLOCK] = block
+        return views
+
+    def _transform_block(self, values: np.ndarray) -> dict[str, np.ndarray]:
         axis = self.axis_
         if longest_range(axis) < FEWEST_POINTS:
             return dict.fromkeys(NAMES, values)
@@ -70,7 +80,6 @@ class Views(BaseEstimator):
         bands = _snv(blur(flattened, 0.3, fine))
         wide = _gaussian(fine, fine, 15 * unit)
         detail = bands - bands @ wide
-        # The unit and the sampling must not change how a derivative compares along the axis.
         slope = np.gradient(blur(scaled, 3, coarse), coarse, axis=1)
         return {
             "as given": blur(values, 0.3, fine),
@@ -80,9 +89,7 @@ class Views(BaseEstimator):
             "slope": _snv(slope),
             "curvature": _snv(np.gradient(slope, coarse, axis=1)),
             "local contrast": detail / np.sqrt(detail**2 @ wide + 1e-8),
-            "convolutions": np.vstack(
-                [self._convolve(bands[at : at + BLOCK]) for at in range(0, len(bands), BLOCK)]
-            ),
+            "convolutions": self._convolve(bands),
         }
 
     def _convolve(self, bands: np.ndarray) -> np.ndarray:

@@ -50,7 +50,7 @@ def test_a_rare_class_is_called_as_readily_as_a_common_one(make_cohort):
 def test_past_kernel_size_every_spectrum_counts_and_the_kernel_stays_small(make_cohort):
     cohort, new = (make_cohort(groups=100, each=3, effect=0.25, seed=seed) for seed in (0, 1))
     small = fit(cohort, kernel_size=60)
-    ridges = [member for member in small.estimator_.members_ if hasattr(member, "landmarks_")]
+    ridges = [member for member in small.estimator_.ridges_ if hasattr(member, "landmarks_")]
     assert {len(member.landmarks_) for member in ridges} == {60}
     assert accuracy(small, new) > accuracy(fit(cohort), new) - 0.03
 

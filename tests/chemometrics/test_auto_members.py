@@ -3,6 +3,7 @@ import pytest
 from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import approx_fprime
 from scipy.spatial.distance import pdist
+from scipy.special import log_softmax
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
@@ -43,42 +44,38 @@ def test_linear_member_is_weighted_ridge(width):
     values, targets = uneven_groups(width)
     new = uneven_groups(width, seed=1)[0]
     member = GroupedRidge("v")
-    member.fit_held_out({"v": values}, targets)
+    member.fit_held_out(values, targets)
     oracle = Ridge(member.penalty_).fit(values / member.scale_, targets.one_hot, targets.weights)
     expected = oracle.predict(new / member.scale_)
-    np.testing.assert_allclose(member.scores({"v": new}), expected, atol=1e-3)
+    np.testing.assert_allclose(member.scores(new), expected, atol=1e-3)
 
 
 def test_rbf_member_is_weighted_kernel_ridge():
     values, targets = uneven_groups(10)
     new = uneven_groups(10, seed=1)[0]
     member = GroupedRidge("v", gamma=0.5)
-    member.fit_held_out({"v": values}, targets)
+    member.fit_held_out(values, targets)
     points = values / member.scale_
     gamma, free_intercept = 0.5 / np.median(pdist(points, "sqeuclidean")), 1e6
     oracle = KernelRidge(alpha=member.penalty_, kernel="precomputed")
     oracle.fit(rbf_kernel(points, gamma=gamma) + free_intercept, targets.one_hot, targets.weights)
     expected = oracle.predict(rbf_kernel(new / member.scale_, points, gamma) + free_intercept)
-    np.testing.assert_allclose(member.scores({"v": new}), expected, atol=1e-3)
+    np.testing.assert_allclose(member.scores(new), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("options", [{}, {"gamma": 0.5}, {"gamma": 0.5, "components": 4}])
-def test_fitting_in_blocks_equals_the_exact_fit_on_the_same_rows(options):
+def test_fitting_through_landmarks_equals_the_exact_fit_on_the_same_rows(options):
     values, targets = uneven_groups(10)
     member = GroupedRidge("v", **options)
-    member.fit_held_out({"v": values}, targets)
-    exact = member.scores({"v": values + 0.3})
-    moments = sum(
-        member.moments({"v": values[rows]}, targets.one_hot[rows], targets.weights[rows])
-        for rows in (slice(20), slice(20, None))
-    )
-    member.refit(moments, member.penalty_)
-    np.testing.assert_allclose(member.scores({"v": values + 0.3}), exact, atol=1e-3)
+    held_out, exact = member.fit_held_out(values, targets), member.scores(values + 0.3)
+    by_folds = member.refit_held_out(values, targets, fold=targets.groups)
+    np.testing.assert_allclose(by_folds, held_out, atol=1e-3)
+    np.testing.assert_allclose(member.scores(values + 0.3), exact, atol=1e-3)
 
 
 def test_without_signal_held_out_scores_do_not_lean_against_the_true_class():
     groups = np.repeat(np.arange(6), 4)
-    scores = GroupedRidge("v").fit_held_out({"v": np.ones((24, 3))}, Targets(groups % 2, groups))
+    scores = GroupedRidge("v").fit_held_out(np.ones((24, 3)), Targets(groups % 2, groups))
     np.testing.assert_allclose(scores, 0.5, atol=1e-5)
 
 
@@ -91,7 +88,9 @@ def test_network_gradients_equal_finite_differences():
 
         def loss(flat, k=k):
             changed = [*layers[:k], flat.reshape(layers[k].shape), *layers[k + 1 :]]
-            return -(emphasis[..., None] * wanted * np.log(forward(changed, inputs)[1])).sum()
+            return -(
+                emphasis[..., None] * wanted * log_softmax(forward(changed, inputs)[1], 2)
+            ).sum()
 
         np.testing.assert_allclose(slope.ravel(), approx_fprime(layers[k].ravel(), loss), atol=1e-4)
 
@@ -100,23 +99,25 @@ def test_members_cannot_score_a_group_by_remembering_it():
     rng = np.random.default_rng(0)
     groups = np.repeat(np.arange(60), 4)
     targets = Targets(groups % 2, groups)
-    views = {"v": rng.normal(size=(60, 100))[groups] + 0.1 * rng.normal(size=(240, 100))}
+    values = rng.normal(size=(60, 100))[groups] + 0.1 * rng.normal(size=(240, 100))
     network = NoisyNetworks(("v",))
-    assert targets.balanced_accuracy(network.fit_held_out(views["v"], targets)) < 0.7
-    assert targets.balanced_accuracy(network.scores(views)) > 0.95
-    assert targets.balanced_accuracy(GroupedRidge("v", 0.5).fit_held_out(views, targets)) < 0.7
+    assert targets.balanced_accuracy(network.fit_held_out(values, targets, groups % 5)) < 0.7
+    assert targets.balanced_accuracy(network.probabilities(values)) > 0.95
+    assert targets.balanced_accuracy(GroupedRidge("v", 0.5).fit_held_out(values, targets)) < 0.7
 
 
 def test_the_blend_follows_the_evidence_only_where_groups_are_many():
     rng = np.random.default_rng(0)
     y = np.arange(1200) % 2
-    good, useless = 0.2 + 0.6 * np.eye(2)[y], rng.dirichlet([20, 20], 1200)
+    signal = y + 0.5 * rng.normal(size=1200)
+    good = 0.25 + 0.5 * np.c_[1 - signal, signal]  # the least-squares estimate from the signal
+    useless = rng.dirichlet([20, 20], 1200)
     many, few = (
         blend_weights(np.stack([good, useless]), np.full(2, 0.5), Targets(y, groups))
         for groups in (np.arange(1200), np.arange(1200) % 4)
     )
-    assert many[0] > 0.95
-    assert 0.5 < few[0] < 0.75
+    assert many[0] > 0.9
+    assert 0.5 < few[0] < 0.7
     assert few.sum() == pytest.approx(1)
 
 
@@ -124,7 +125,7 @@ def test_the_rule_finds_a_middle_class_that_least_squares_masks():
     y = np.arange(300) % 3
     grade = y[:, None] + 0.15 * np.random.default_rng(0).normal(size=(300, 1))
     targets = Targets(y, np.arange(300))
-    scores = GroupedRidge("v").fit_held_out({"v": grade}, targets)
+    scores = GroupedRidge("v").fit_held_out(grade, targets)
     matrix, offset = decision_rule(scores, targets)
     assert targets.balanced_accuracy(scores) < 0.8
     assert targets.balanced_accuracy(scores @ matrix + offset) > 0.98
