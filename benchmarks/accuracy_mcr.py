@@ -99,8 +99,8 @@ def report(name: str, keratin: bool, table: pd.DataFrame) -> None:
 if __name__ == "__main__":
     from harness import SHARED
 
-    # The method was developed on seeds 0 to 7.
-    data, seeds = SHARED / "data", range(100, 140)
+    # The method was developed on seeds under 200.
+    data, seeds = SHARED / "data", range(300, 340)
     print("UNED as median, worst, and share within 0.15 (with keratin) or above 0.26 (without)")
     print("| maps | marker | 5 components | svd | bands | bands, baseline both |")
     for keratin in (True, False):

@@ -106,11 +106,8 @@ class MarkerSearch:
             float(best["uned"]),
             len(resolution.names),
             float(best["share"]),
-            *(
-                (others.iloc[0]["reference"], others.iloc[0]["uned"])
-                if len(others)
-                else ("", np.nan)
-            ),
+            others["reference"].iloc[0] if len(others) else "",
+            float(others["uned"].min()),
             resolution.converged,
             resolution.spectra[place].astype(np.float32),
             resolution.abundances[:, place].astype(np.float32),

@@ -22,7 +22,11 @@ from raman_dl.chemometrics.rank import fix_signs
 # The share of a direction's norm that lies in bands: glass and fluorescence have under 0.04,
 # and tissue 0.18 or more.
 _BANDLESS = 0.1
-_BARE = 0.3  # a `pedestal_share` that the wings of the bands can account for
+# Values of `pedestal_share`: above the first there is something to peel, and under the second a
+# peeled spectrum is as bare as a purified substance.
+_RAISED, _BARE = 0.3, 0.2
+_MOST_DONORS = 4
+_SETTLING = 50  # iterations on the scores alone, which cost next to nothing
 
 
 def svd_start(vectors: np.ndarray) -> np.ndarray:
@@ -58,11 +62,17 @@ def band_start(axis: np.ndarray, vectors: np.ndarray, scores: np.ndarray) -> np.
     pure = scores[purest(scores[:, flat:], len(vectors) - flat)]
     for spectrum in pure if flat else ():
         spectrum[:flat] -= fit_under(smoothed[:flat], spectrum @ smoothed, signed=True)
-    _peel_matrix(axis, pure, smoothed)
+    freed = _peel_matrix(axis, pure, smoothed)
 
     under = scores[:, :flat] - nnls(pure[:, flat:], scores[:, flat:]) @ pure[:, :flat]
-    backgrounds = _enclosing(under) @ vectors[:flat]
-    return np.maximum(np.vstack([pure @ vectors, backgrounds]), 0)
+    corners = np.vstack([pure, _enclosing(under) @ np.eye(flat, len(vectors))])
+    # The others make room around what was peeled, which ALS would otherwise bend to fit them.
+    rest = np.setdiff1d(np.arange(len(corners)), freed)
+    for _ in range(_SETTLING if freed else 0):
+        amounts = nnls(corners, scores)
+        unexplained = scores - amounts @ corners
+        corners[rest] += np.linalg.lstsq(amounts[:, rest], unexplained)[0]
+    return np.maximum(corners @ vectors, 0)
 
 
 def beside_fixed(start: np.ndarray, fixed: np.ndarray, free: int) -> np.ndarray:
@@ -101,26 +111,39 @@ def _enclosing(points: np.ndarray) -> np.ndarray:
     return np.linalg.solve(np.eye(len(corners)) + outside, corners)
 
 
-def _peel_matrix(axis: np.ndarray, pure: np.ndarray, smoothed: np.ndarray) -> None:
+def _peel_matrix(axis: np.ndarray, pure: np.ndarray, smoothed: np.ndarray) -> list[int]:
     """Take the surrounding tissue out of a component that only ever lies on top of it, in place.
 
     Such tissue has bands, but also a pedestal that shows how much of it there is. A subtraction
     counts only if it leaves bands on a flat baseline: otherwise it has merely dug holes.
+
+    Returns:
+        The rows that were peeled.
     """
-    pedestals, freed = pedestal_share(axis, pure @ smoothed), np.zeros(len(pure), dtype=bool)
-    for target in np.argsort(pedestals):
-        others = np.flatnonzero((pedestals > ON_PEDESTAL) & (np.arange(len(pure)) != target))
-        if pedestals[target] <= _BARE or not len(others):
-            continue
-        if freed.any():  # two pixels of one patch must not both be peeled down to that patch
-            amounts = nnls(np.vstack([pure[freed], pure[others]]), pure[[target]])[0]
-            pure[target] -= amounts[: freed.sum()] @ pure[freed]
-            pedestals[target] = pedestal_share(axis, pure[[target]] @ smoothed)[0]
-        # Together the others can also eat into the bands, so each is tried alone as well.
-        donors = [pure[others], *pure[others, None]]
-        spectrum = pure[target] @ smoothed
-        peeled = pure[target] - [fit_under(donor @ smoothed, spectrum) @ donor for donor in donors]
-        left = pedestal_share(axis, peeled @ smoothed)
-        if left.min() < _BARE:
-            pure[target], pedestals[target] = peeled[left.argmin()], left.min()
-            freed[target] = True
+    waiting = list(range(len(pure)))
+    while len(waiting) > 1:
+        pedestals = dict(zip(waiting, pedestal_share(axis, pure[waiting] @ smoothed), strict=True))
+        tissue = [row for row in waiting if pedestals[row] > ON_PEDESTAL]
+        tissue = sorted(tissue, key=lambda row: -pedestals[row])[:_MOST_DONORS]
+        donors = {target: pure[[row for row in tissue if row != target]] for target in waiting}
+        trials = [
+            # Together the donors can also eat into the bands, so each is tried alone as well.
+            (target, pure[target] - fit_under(taken @ smoothed, pure[target] @ smoothed) @ taken)
+            for target in waiting
+            if pedestals[target] > _RAISED and len(donors[target])
+            for taken in (donors[target], *donors[target][:, None])
+        ]
+        if not trials:
+            break
+        results = np.array([peeled for _, peeled in trials]) @ smoothed
+        holes = np.maximum(-results, 0).sum(axis=1) / np.abs(results).sum(axis=1)
+        left = pedestal_share(axis, results) + holes
+        if left.min() >= _BARE:
+            break
+        freed, peeled = trials[left.argmin()]
+        pure[freed] = peeled
+        waiting.remove(freed)
+        # Another pixel of the same patch would split the component in two.
+        plainest = pure[next(row for row in tissue if row != freed)]
+        pure[waiting] -= nnls(np.array([peeled, plainest]), pure[waiting])[:, :1] * peeled
+    return [row for row in range(len(pure)) if row not in waiting]

@@ -5,7 +5,9 @@ import math
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 
 from raman_dl.charts import WAVENUMBER
 from raman_dl.preprocess.ranges import gaps
@@ -78,6 +80,7 @@ def _draw_map(axes: Axes, positions: np.ndarray, values: np.ndarray) -> None:
     step = np.array([np.median(np.diff(np.unique(along))) for along in positions.T])
     cells = np.round((positions - origin) / step)
     shape = cells.max(axis=0) + 1
+    image: AxesImage | PathCollection
     if shape.prod() <= _MOST_CELLS * len(values) and not pd.DataFrame(cells).duplicated().any():
         grid = np.full((int(shape[1]), int(shape[0])), np.nan)
         grid[cells[:, 1].astype(int), cells[:, 0].astype(int)] = values
@@ -86,6 +89,6 @@ def _draw_map(axes: Axes, positions: np.ndarray, values: np.ndarray) -> None:
         image = axes.imshow(grid, origin="lower", extent=extent, interpolation="nearest")
     else:
         size = float(np.clip(6000 / len(values), 1, 25))
-        image = axes.scatter(*positions.T, size, values, lw=0, rasterized=True)  # type: ignore[assignment]
+        image = axes.scatter(positions[:, 0], positions[:, 1], size, values, lw=0, rasterized=True)
     image.set_clim(low, high)
     axes.figure.colorbar(image, ax=axes, shrink=0.85).ax.tick_params(labelsize=7)

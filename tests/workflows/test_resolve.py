@@ -8,6 +8,7 @@ import pytest
 import raman_dl
 from raman_dl.cli import main
 from raman_dl.errors import RamanError
+from raman_dl.preprocess import Despike, Pipeline
 from raman_dl.report.maps import map_plate
 from raman_dl.simulate.oral import AXIS, oral_references, simulate_oral
 from raman_dl.spectra import Spectra
@@ -52,10 +53,9 @@ def test_the_command_writes_a_whole_result_and_replaces_only_its_own(tissue, tmp
     amounts = pd.read_csv(out / "abundances.csv").filter(like="abundance_").to_numpy()
     with h5py.File(out / "components.h5") as file:
         np.testing.assert_allclose(file["abundance"][:], amounts, rtol=1e-5)
-    difference = np.abs(amounts @ components.intensity + residuals.intensity - tissue.intensity)
-    assert difference[7, 400] > 45_000
-    difference[7, 398:403] = 0
-    assert difference.max() < 0.1
+    rebuilt = amounts @ components.intensity + residuals.intensity
+    np.testing.assert_allclose(rebuilt, Pipeline([Despike()])(tissue).intensity, atol=0.1)
+    assert rebuilt[7, 400] < tissue.intensity[7, 400] - 45_000
     as_text = raman_dl.read(out / "components.csv")
     np.testing.assert_allclose(as_text.intensity, components.intensity, atol=1e-6)
     assert set(pd.read_csv(out / "matches.csv")["reference"][:2]) == set(names[:2])
