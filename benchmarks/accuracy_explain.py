@@ -2,6 +2,7 @@
 
     python benchmarks/accuracy_explain.py [MODEL...]
 
+A model not listed below is judged by its default method.
 Every cohort is simulated, so these figures compare methods and say nothing about real samples.
 """
 
@@ -19,7 +20,11 @@ from raman_dl.splits import make_folds
 from raman_dl.workflows.config import build, compose, plain
 from raman_dl.workflows.preprocess import build_pipeline
 
-MODELS = ("cnn1d", "pca_lda", "pls_svm")
+METHODS = {
+    "cnn1d": ("integrated_gradients", "occlusion", "gradient", "smoothgrad", "grad_cam"),
+    "pca_lda": ("coefficients", "occlusion", "permutation"),
+    "pls_svm": ("occlusion",),
+}
 PLANTED_SEEDS, NULL_SEEDS = range(5), range(100, 120)
 AXIS = np.arange(600.0, 1600.0, 4.0)
 CENTRES = (660, 745, 830, 915, 1004, 1090, 1175, 1260, 1350, 1450, 1535)
@@ -38,27 +43,24 @@ def cohort(seed, planted):
 
 
 def cross_validated(name, spectra, seed):
-    """The model's own config and preprocessing, on five grouped folds."""
+    """The model's own config and preprocessing, on three grouped folds."""
     config = compose([f"model={name}", "logger=none"])
     spectra = build_pipeline(plain(config.preprocess.steps))(spectra)
     folds = [
         (build(config.model).fit(spectra.take(fold.train), FitContext(seed)), fold.test)
-        for fold in make_folds(spectra.meta)
+        for fold in make_folds(spectra.meta, folds=3)
     ]
     return Study.of_folds(spectra, folds)
 
 
-def judge(name, methods=("all",), planted_seeds=PLANTED_SEEDS, null_seeds=NULL_SEEDS):
+def judge(name, methods=(), planted_seeds=PLANTED_SEEDS, null_seeds=NULL_SEEDS):
     """Counts for each method. A band is found where one is named within its half width."""
     counts = defaultdict(Counter)
     for seed in [*planted_seeds, *null_seeds]:
         spectra, planted = cohort(seed, seed in planted_seeds)
         study = cross_validated(name, spectra, seed)
         for method in choose_methods(methods, study.model, study.reference):
-            if method.name in ("loadings", "dependence"):  # these name no bands
-                continue
-            rows = study.held_out(40 if method.name == "permutation" else method.spectra)
-            named = np.array([band.wavenumber for band in explain_study(study, method, rows).bands])
+            named = np.array([band.wavenumber for band in explain_study(study, method).bands])
             count = counts[method.name]
             if not planted:
                 count.update(null=1, alarms=int(len(named) > 0))
@@ -76,8 +78,8 @@ def judge(name, methods=("all",), planted_seeds=PLANTED_SEEDS, null_seeds=NULL_S
 if __name__ == "__main__":
     print("| model | method | planted found | among the first 3 | others named | false alarms |")
     print("|---" * 6 + "|")
-    for model in sys.argv[1:] or MODELS:
-        for key, c in judge(model).items():
+    for model in sys.argv[1:] or METHODS:
+        for key, c in judge(model, METHODS.get(model, ())).items():
             cells = [f"{c[part]}/{c['planted']}" for part in ("found", "first")]
             cells += [str(c["others"]), f"{c['alarms']}/{c['null']}"]
             print(f"| {model} | {key} | {' | '.join(cells)} |", flush=True)

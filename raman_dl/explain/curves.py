@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from raman_dl.explain.bands import onto_points, smoothed
 from raman_dl.explain.methods import Attribute, Method, attributor
 from raman_dl.explain.permutation import Progress, permutation_importance
-from raman_dl.explain.study import Study, sums_by
+from raman_dl.explain.study import Study, means_by
 from raman_dl.spectra import Spectra
 
 MAP_VALUES = 2**19
@@ -78,49 +78,49 @@ def mean_curves(
 ) -> dict[int, Curve]:
     """The curve of each output, by its position, from the held-out spectra ``rows``.
 
-    A classifier's spectra are each explained for their own class, and mixtures for every component.
+    Of two classes, both signed curves are parts of the second class's log odds.
     """
-    axis, outputs = study.spectra.wavenumber, len(study.outputs)
-    own_class = study.classifies and method.each_spectrum
-    targets = study.label[rows, None] if own_class else np.tile(np.arange(outputs), (len(rows), 1))
-    pairs, keys = np.unique(study.group[rows, None] * outputs + targets, return_inverse=True)
-    sums = np.zeros((len(pairs), len(axis)), dtype=np.float32)
-    for at, maps in _maps(study, method, rows, targets, bands, progress):
-        touched, local = np.unique(keys[at].ravel(), return_inverse=True)
-        sums[touched] += sums_by(local, maps.reshape(-1, len(axis)), len(touched))
-    sums /= np.bincount(keys.ravel())[:, None]
-    means = sums if method.banded else smoothed(axis, sums)
-    return {int(k): Curve.over(means[pairs % outputs == k]) for k in np.unique(targets)}
+    axis, outputs = study.spectra.wavenumber, range(len(study.outputs))
+    if method.name == "permutation":
+        falls = means_by(study.group[rows], permutation_importance(study, rows, bands, progress))
+        return {k: Curve.over(onto_points(falls[:, k], bands, len(axis))) for k in outputs}
+    signed, targets = method.signed, np.tile(outputs, (len(rows), 1))
+    if study.classifies and (len(outputs) == 2 or not signed):
+        targets = targets[:, 1:] if signed else study.label[rows, None]
+    truth, means = _unit_maps(study, method, rows, targets, bands, progress)
+    if not method.banded:
+        means = smoothed(axis, means.reshape(-1, len(axis))).reshape(means.shape)
+    # The mean spectrum is smoother than any real one, and a network that pools its input answers
+    # to that alone. Centring removes what spectra of every kind share.
+    if not study.classifies:
+        if signed:  # rich and poor mixtures would cancel, so these weights give the slope instead
+            weights = (truth - truth.mean(axis=0)) / np.maximum(truth.var(axis=0), 1e-12)
+            means = (means - means.mean(axis=0)) * weights[..., None]
+        return {k: Curve.over(means[:, k]) for k in outputs}
+    classes = {k: truth[:, k] > 0 for k in outputs if truth[:, k].any()}
+    if signed and len(classes) > 1:
+        means -= np.mean([means[own].mean(axis=0) for own in classes.values()], axis=0)
+    return {k: Curve.over(means[own, min(k, means.shape[1] - 1)]) for k, own in classes.items()}
 
 
-def _maps(
+def _unit_maps(
     study: Study,
     method: Method,
     rows: np.ndarray,
     targets: np.ndarray,
     bands: Sequence[slice],
     progress: Progress,
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    if method.name == "permutation":
-        falls = permutation_importance(study, rows, bands, progress)
-        yield np.arange(len(rows)), onto_points(falls, bands, len(study.spectra.wavenumber))
-        return
-    weights = _fraction_weights(study, rows) if method.scale == "score" else None
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each class within each group, its truth and its (k, p) mean maps."""
+    _, first, unit = np.unique(study.unit[rows], return_index=True, return_inverse=True)
+    sums = np.zeros((len(first), targets.shape[1], len(study.spectra.wavenumber)), np.float32)
     done = 0
     for model, held in study.by_fold(rows):
         attribute = attributor(method, model, study.reference, bands)
         own, whole = study.spectra.take(rows[held]), getattr(model, "judges_specimens", False)
         for at, maps in scaled_maps(method, attribute, own, targets[held], whole):
-            yield held[at], maps if weights is None else maps * weights[held[at], :, None]
+            touched, counts = np.unique(unit[held[at]], return_counts=True)
+            sums[touched] += means_by(unit[held[at]], maps) * counts[:, None, None]
             progress((done := done + len(at)) / len(rows))
-
-
-def _fraction_weights(study: Study, rows: np.ndarray) -> np.ndarray | None:
-    """Weights that turn a mean over mixtures into the slope on each true fraction.
-
-    A band raises the fraction in rich mixtures and lowers it in poor ones, so its plain mean is 0.
-    """
-    if study.classifies:
-        return None
-    truth = study.truth(rows)
-    return ((truth - truth.mean(axis=0)) / np.maximum(truth.var(axis=0), 1e-12)).astype("f4")
+    sums /= np.bincount(unit)[:, None, None]
+    return study.truth(rows[first]), sums

@@ -12,8 +12,7 @@ from raman_dl.explain.bands import band_name, onto_points
 from raman_dl.explain.curves import Curve
 from raman_dl.explain.permutation import Progress
 from raman_dl.explain.perturb import responses
-from raman_dl.explain.study import Study, sums_by
-from raman_dl.splits import codes
+from raman_dl.explain.study import Study, means_by
 
 LEAST_RANGE = 0.01
 """The paper's limit: a feature matters where it moves the mean prediction by more than this."""
@@ -70,16 +69,14 @@ def partial_dependence(
     progress: Progress = lambda _: None,
 ) -> list[Dependence]:
     """Screen every feature, then follow two: those ``at`` these cm-1, or else the strongest."""
-    axis, group = study.spectra.wavenumber, codes(study.group[rows])
+    axis = study.spectra.wavenumber
     has_factors = getattr(study.model, "nmf_components_", None) is not None
     features = _factors(study, rows) if has_factors else _band_levels(study, rows, bands)
     named = list(dict.fromkeys(_feature_at(features, axis, place) for place in at))
 
     def by_group(settings: Sequence[Setting]) -> np.ndarray:
         """(groups, settings, outputs)"""
-        each = features.respond(settings).swapaxes(0, 1).reshape(len(rows), -1)
-        means = sums_by(group, each, group.max() + 1) / np.bincount(group)[:, None]
-        return means.reshape(len(means), len(settings), -1)
+        return means_by(study.group[rows], features.respond(settings).swapaxes(0, 1))
 
     ranges = []
     for feature in range(len(features.names)):

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from raman_dl.explain.bands import SMOOTHING, smoothed
-from raman_dl.explain.study import Units, sums_by
+from raman_dl.explain.study import Units, means_by
 from raman_dl.preprocess.ranges import window_points
 from raman_dl.splits import codes
 
@@ -86,9 +86,7 @@ class Regression:
         return self._as_t(np.sort(np.concatenate(largest))), float(least_p)
 
     def _centred(self, values: np.ndarray) -> np.ndarray:
-        values, sizes = values.astype(np.float64), np.bincount(self._stratum)
-        means = sums_by(self._stratum, values, len(sizes)) / sizes[:, None]
-        centred = values - means[self._stratum]
+        centred = values - means_by(self._stratum, values)[self._stratum]
         # A column that varies by float32 rounding alone would be scaled up into a finding.
         flat = np.abs(centred).max(axis=0) <= 1e-6 * np.abs(values).max(axis=0)
         return np.where(flat, 0.0, centred)

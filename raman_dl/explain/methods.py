@@ -12,7 +12,7 @@ from raman_dl.errors import RamanError, listing
 from raman_dl.explain.bands import onto_points
 from raman_dl.explain.perturb import occlude
 from raman_dl.explain.study import Reference
-from raman_dl.models.base import Model
+from raman_dl.models.base import Classifier, Model
 from raman_dl.spectra import Spectra
 
 Attribute = Callable[[Spectra, np.ndarray], np.ndarray]
@@ -42,6 +42,11 @@ class Method:
     each_spectrum: bool = True
     banded: bool = False
 
+    @property
+    def signed(self) -> bool:
+        """Whether its maps are parts of the model's output, which may lie on either side of 0."""
+        return self.each_spectrum and self.scale == "score"
+
 
 _PER_SD = (
     " The gradient is per standard deviation of each wavenumber, not per count, so that quiet "
@@ -60,7 +65,7 @@ METHODS = {
             "the points.",
             "network",
             _PART,
-            spectra=1000,
+            spectra=500,
         ),
         Method(
             "coefficients",
@@ -73,9 +78,9 @@ METHODS = {
         Method(
             "occlusion",
             "Occlusion",
-            "The fall in the {score} when a band is replaced by that of the mean spectrum.",
+            "Each band's part of the {score}: the change when the mean spectrum takes its place.",
             "nothing",
-            "Fall in the {score}",
+            _PART,
             spectra=1000,
             banded=True,
         ),
@@ -138,7 +143,7 @@ METHODS = {
         ),
     )
 }
-"""In order of preference: the default for a model is the first that fits it."""
+"""In order of preference: the default for a model is the first that fits it and is affordable."""
 
 
 def choose_methods(
@@ -151,7 +156,9 @@ def choose_methods(
         if (method.each_spectrum or not each_spectrum) and _fits(method, model, reference)
     )
     if not names:
-        return [next(usable)]
+        # Integrated Gradients costs a run for each output, where one of occlusion serves them all.
+        one_run = each_spectrum or (isinstance(model, Classifier) and len(model.outputs_) == 2)
+        return [next(method for method in usable if one_run or method.needs != "network")]
     fitting = {_key(method.name): method for method in usable}
     if "all" in names:
         return list(fitting.values())

@@ -15,7 +15,7 @@ Edit = Callable[[int, np.ndarray], None]
 
 
 def responses(model: Model, spectra: Spectra, count: int, edit: Edit) -> np.ndarray:
-    """(count, n, outputs) predictions; ``edit(k, values)`` changes a copy of the spectra in place."""
+    """(count, n, outputs) predictions, after ``edit(k, values)`` has changed the k-th copy."""
     values, known = spectra.intensity, spectra.meta.filter(["specimen"])
     alone = getattr(model, "judges_specimens", False)
     step = 1 if alone else max(1, CALL_VALUES // values.size)
@@ -30,7 +30,7 @@ def responses(model: Model, spectra: Spectra, count: int, edit: Edit) -> np.ndar
 
 
 def as_scores(model: Model, predicted: np.ndarray) -> np.ndarray:
-    """Fractions as they are, and probabilities as log odds, which still move when a model is sure."""
+    """Fractions as they are; probabilities as log odds, which still move when a model is sure."""
     if not isinstance(model, Classifier):
         return predicted
     # One minus a probability would round to 0 long before the sum of the others does.
@@ -42,7 +42,7 @@ def as_scores(model: Model, predicted: np.ndarray) -> np.ndarray:
 def occlude(
     model: Model, spectra: Spectra, reference: Reference, bands: Sequence[slice]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The (n, outputs) scores, and their (n, outputs, bands) fall when a band is the reference's."""
+    """The (n, outputs) scores, and their (n, outputs, bands) fall with the reference's band."""
 
     def replace_band(k: int, values: np.ndarray) -> None:
         if k < len(bands):

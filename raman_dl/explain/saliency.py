@@ -29,7 +29,7 @@ _QUICK_PLANS = (
     (16, 24),
     (16, 12),
 )
-_GRADIENT_PASSES = 48  # predictions that Integrated Gradients costs for one output
+_GRADIENT_PASSES = 48  # predictions that Integrated Gradients costs
 
 
 @dataclass(frozen=True)
@@ -59,16 +59,19 @@ def explain_study(
     alpha: float = ALPHA,
     progress: Progress = lambda _: None,
 ) -> Saliency:
-    """Explain each of ``rows`` by the model that held it out. `Study.held_out` chooses such rows."""
+    """Explain each of ``rows``, as chosen by `Study.held_out`, by the model that held it out."""
     axis = study.spectra.wavenumber
     rows = study.held_out(method.spectra) if rows is None else rows
     curves = mean_curves(study, method, rows, bands or even_bands(axis), progress)
     null = {
-        k: {"rank": 0.5, "peak": float(curve.mean.mean()), "score": 0.0}[method.scale]
+        k: {"rank": 0.5, "peak": float(curve.mean.mean())}.get(method.scale, 0.0)
         for k, curve in curves.items()
     }
     evidence = weigh_evidence(axis, study.units)
     heights = {k: curve.mean - null[k] for k, curve in curves.items()}
+    if study.two_classes:  # one class against the other is the same question from either side
+        turned = [-height if method.signed and k == 0 else height for k, height in heights.items()]
+        heights = {1: np.mean(turned, axis=0)}
     return Saliency(
         method,
         {study.outputs[k]: curve for k, curve in curves.items()},
@@ -92,9 +95,7 @@ def quick_plan(study: Study, method: Method) -> tuple[np.ndarray, list[slice]] |
     cost = _seconds_for_a_prediction(study)
     for most, most_bands in _QUICK_PLANS:
         rows, bands = study.held_out(most, groups), even_bands(axis, most=most_bands)
-        passes = len(bands) if method.banded else 0
-        if method.needs == "network":
-            passes = _GRADIENT_PASSES * (1 if study.classifies else outputs)
+        passes = len(bands) if method.banded else _GRADIENT_PASSES * (method.needs == "network")
         if cost * len(rows) * (passes + MOST_LISTED * (outputs - 1)) <= QUICK_SECONDS:
             return rows, bands
     return None

@@ -73,6 +73,10 @@ class Study:
     def classifies(self) -> bool:
         return isinstance(self.model, Classifier)
 
+    @property
+    def two_classes(self) -> bool:
+        return self.classifies and len(self.outputs) == 2
+
     @cached_property
     def label(self) -> np.ndarray:
         """(n,) position of each spectrum's class in `outputs`; all 0 for unmixing."""
@@ -96,7 +100,7 @@ class Study:
         rows = np.flatnonzero(self.fold >= 0)
         if not getattr(self.model, "judges_specimens", False):
             return self._even_sample(rows, most, most_groups)
-        size = min(MOST_IN_SPECIMEN, len(rows) / len(np.unique(self._unit[rows])))
+        size = min(MOST_IN_SPECIMEN, len(rows) / len(np.unique(self.unit[rows])))
         units = int(np.clip(most // size, 2 * len(self.outputs), most_groups))
         return self._even_sample(rows, units * MOST_IN_SPECIMEN, units)
 
@@ -107,9 +111,8 @@ class Study:
 
     def unit_means(self, rows: np.ndarray, values: np.ndarray) -> Units:
         """Average ``values``, which has a row for each of ``rows``."""
-        _, first, unit = np.unique(self._unit[rows], return_index=True, return_inverse=True)
-        means = sums_by(unit, values, len(first)) / np.bincount(unit)[:, None]
-        return Units(self.group[rows[first]], self.truth(rows[first]), means)
+        first = rows[np.unique(self.unit[rows], return_index=True)[1]]
+        return Units(self.group[first], self.truth(first), means_by(self.unit[rows], values))
 
     @cached_property
     def units(self) -> Units:
@@ -129,7 +132,8 @@ class Study:
         return Reference(self.spectra.wavenumber, mean.astype("f4"), spread.astype("f4"))
 
     @cached_property
-    def _unit(self) -> np.ndarray:
+    def unit(self) -> np.ndarray:
+        """(n,) a number for each class within each group."""
         return self.group * len(self.outputs) + self.label
 
     @cached_property
@@ -151,7 +155,8 @@ class Study:
         return np.sort(table.sort_values(["turn", "place", "label"]).index[:most])
 
 
-def sums_by(keys: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
-    """(count, width) sums of the rows of ``values`` that share a key."""
-    ones = np.ones(len(keys), dtype=values.dtype)
-    return sparse.csr_array((ones, (keys, np.arange(len(keys)))), (count, len(keys))) @ values
+def means_by(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The mean of the rows of ``values`` that share a key, for each key in ascending order."""
+    _, row, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    members = sparse.csr_array((1 / counts[row], (row, np.arange(len(keys)))))
+    return (members @ values.reshape(len(keys), -1)).reshape(-1, *values.shape[1:])

@@ -1,4 +1,4 @@
-"""The bands worth naming: the curve peaks there, the classes differ there, and the model uses that."""
+"""The bands worth naming: the curve peaks, the classes differ, and the model uses that."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -61,9 +61,7 @@ def top_bands(
     alpha: float,
 ) -> list[TopBand]:
     """Most important first. ``heights`` holds each output's curve less its null level."""
-    axis, two = study.spectra.wavenumber, study.classifies and len(study.outputs) == 2
-    if two:  # one class against the other is the same question from either side
-        heights = {1: np.mean(list(heights.values()), axis=0)}
+    axis, two = study.spectra.wavenumber, study.two_classes
     candidates = []
     for output, height in heights.items():
         peaks = _peaks(axis, output, height, evidence.difference[output])

@@ -50,7 +50,7 @@ def stacked_plate(
     caption: str,
     coloured: Sequence[str],
 ) -> Plate:
-    """The panels from top to bottom. Lines named in ``coloured`` keep a colour; others are black."""
+    """Panels from top to bottom. Lines named in ``coloured`` keep a colour; others are black."""
     heights = [panel.height for panel in panels]
     with style():
         room = 0.9 + 0.3 * sum(bool(panel.names_bands and panel.bands) for panel in panels)

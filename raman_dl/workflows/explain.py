@@ -18,7 +18,7 @@ from raman_dl.explain.evidence import SHUFFLES
 from raman_dl.explain.methods import Method, choose_methods
 from raman_dl.explain.permutation import Progress, refit_importance
 from raman_dl.explain.saliency import ALPHA, Saliency, explain_study, quick_plan
-from raman_dl.explain.study import Study, sums_by
+from raman_dl.explain.study import Study, means_by
 from raman_dl.explain.weights import coefficient_curves, loading_curves
 from raman_dl.io import read
 from raman_dl.io.atomic import require_new
@@ -28,7 +28,6 @@ from raman_dl.models.registry import load_model
 from raman_dl.models.saved import SavedModel
 from raman_dl.report.page import Report, Section, add_section, write_report
 from raman_dl.spectra import Spectra
-from raman_dl.splits import codes
 from raman_dl.workflows import explain_report as words
 from raman_dl.workflows.cohort import class_named
 from raman_dl.workflows.config import plain
@@ -233,9 +232,8 @@ def _apply(
         plate = words.weights_plate(study, "loadings", "Loading", loadings)
         return loadings, Section(words.section_title(method), [method.about], figures=[plate])
     if method.name == "dependence":
-        two = study.classifies and len(study.outputs) == 2
         named = options.output_named(study.model)
-        outputs = [named] if named else study.outputs[two:]
+        outputs = [named] if named else study.outputs[study.two_classes :]
         each = partial_dependence(study, rows, bands, outputs, options.at, progress)
         return each, words.dependence_section(study, method, each)
     found, further = explain_study(study, method, rows, bands, options.alpha, progress), []
@@ -255,8 +253,7 @@ def _refitted(study: Study, found: Saliency, rows: np.ndarray, bands: list[slice
     worst = sorted(bands, key=lambda band: -permuted[band.start])[:MOST_REFITTED]
     with progress_bar("Refitting") as progress:
         falls = refit_importance(study, rows, worst, progress).mean(axis=1)
-    group = codes(study.group[rows])
-    refit = Curve.over(sums_by(group, falls, group.max() + 1) / np.bincount(group)[:, None])
+    refit = Curve.over(means_by(study.group[rows], falls))
     columns = {
         "Band": [band_name(study.spectra.wavenumber, band) for band in worst],
         "Permuted": [permuted[band.start] for band in worst],

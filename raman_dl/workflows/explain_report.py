@@ -122,13 +122,14 @@ def _basis(study: Study, found: Saliency) -> str:
     smoothing = "" if found.method.banded else f" Curves are smoothed over {SMOOTHING:g} cm⁻¹."
     if study.classifies:
         return (
-            f"{found.spectra} of the {len(study.spectra)} spectra, from {found.groups} groups, were "
-            f"each explained by the fold model that did not train on them.{smoothing}"
+            f"{found.spectra} of the {len(study.spectra)} spectra, from {found.groups} groups, "
+            "were each explained by the fold model that did not train on them."
+            + " Each class's curve is drawn about the average of the classes." * found.method.signed
+            + smoothing
         )
-    slope = found.method.scale == "score" and found.method.each_spectrum
     return (
         f"{found.spectra} simulated mixtures, which the model was not trained on, were explained."
-        + " Each curve is the slope of that on the component's true fraction." * slope
+        + " Each curve is the slope of that on the component's true fraction." * found.method.signed
         + smoothing
     )
 
@@ -179,8 +180,9 @@ def _saliency_plates(study: Study, found: Saliency) -> list[Plate]:
 def _curve_panels(study: Study, found: Saliency, shown: Sequence[str]) -> list[Panel]:
     label = worded(found.method.label, study.classifies)
     null = "even spread" if found.method.scale == "peak" else "null level"
-    if study.classifies and len(study.outputs) == 2:
+    if study.two_classes:
         curves = found.curves
+        label += f"\nof {study.outputs[1][:24]}" * found.method.signed
         if not found.method.each_spectrum:  # the AUC is the same from either side
             curves = {"both classes": curves[shown[0]]}
         level = float(np.mean(list(found.null.values())))
