@@ -5,9 +5,12 @@ defaults: [network, _self_]
 model:
   net:
     _target_: raman_dl.nets.MLP
-    depth: 2
+    depth: 1
     width: 128
     dropout: 0.5
+
+trainer:
+  max_epochs: 15
 
 search:
   model.net.depth: {low: 1, high: 3}

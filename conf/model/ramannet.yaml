@@ -10,6 +10,9 @@ model:
     width: 128
     dropout: 0.5
 
+trainer:
+  max_epochs: 15
+
 search:
   model.net.window: {choices: [16, 32, 50, 80]}
   model.net.units: {choices: [8, 16, 25]}

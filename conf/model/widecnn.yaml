@@ -10,6 +10,9 @@ model:
     dense: 64
     dropout: 0.5
 
+trainer:
+  max_epochs: 15
+
 search:
   model.net.width: {choices: [4, 8, 16]}
   model.net.dense: {choices: [32, 64, 128, 256]}

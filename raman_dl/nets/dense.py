@@ -11,7 +11,7 @@ class MLP(nn.Sequential):
     """``depth`` dense layers of ``width`` units, each with batch norm, a leaky ReLU and dropout."""
 
     def __init__(
-        self, n_points: int, n_outputs: int, depth: int = 2, width: int = 128, dropout: float = 0.5
+        self, n_points: int, n_outputs: int, depth: int = 1, width: int = 128, dropout: float = 0.5
     ) -> None:
         require_options(dropout, depth=depth, width=width)
         layers = [_dense(width if k else n_points, width, dropout) for k in range(depth)]

@@ -36,11 +36,11 @@ class ResNet1D(nn.Sequential):
         self,
         n_points: int,
         n_outputs: int,
-        stages: int = 3,
+        stages: int = 2,
         blocks: int = 1,
         width: int = 16,
         kernel: int = 5,
-        dropout: float = 0.5,
+        dropout: float = 0.7,
     ) -> None:
         require_options(dropout, stages=stages, blocks=blocks, width=width, kernel=kernel)
         length = -(-n_points // 2 ** (stages + 1))

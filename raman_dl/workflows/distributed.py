@@ -29,17 +29,17 @@ STRATEGIES = ("auto", "ddp", "ddp_find_unused_parameters_true")
 
 def local_processes(config: DictConfig) -> int:
     """How many processes train on this machine."""
-    devices = config.trainer.get("devices", 1)
+    devices = _trainer(config).get("devices", 1)
     if devices not in ("auto", -1):
         return devices if isinstance(devices, int) else len(re.findall(r"\d+", str(devices)))
     import torch
 
-    return 1 if config.trainer.accelerator == "cpu" else max(1, torch.cuda.device_count())
+    return 1 if _trainer(config).get("accelerator") == "cpu" else max(1, torch.cuda.device_count())
 
 
 def is_distributed(config: DictConfig) -> bool:
-    asked = config.trainer.get("strategy", "auto") != "auto"
-    return asked or local_processes(config) * config.trainer.get("num_nodes", 1) > 1
+    asked = _trainer(config).get("strategy", "auto") != "auto"
+    return asked or local_processes(config) * _trainer(config).get("num_nodes", 1) > 1
 
 
 def is_follower(config: DictConfig) -> bool:
@@ -50,7 +50,7 @@ def require_distributable(config: DictConfig) -> None:
     """Refuse what the processes could not do in step, as they would wait for each other forever."""
     if not is_distributed(config):
         return
-    if (strategy := config.trainer.get("strategy", "auto")) not in STRATEGIES:
+    if (strategy := _trainer(config).get("strategy", "auto")) not in STRATEGIES:
         raise RamanError(f"trainer.strategy={strategy} is not supported. Use trainer=ddp.")
     plain_run = config.workflow.endswith(".classify") and config.tune.method == "none"
     if not (plain_run and config.model._target_.endswith(".NetworkClassifier")) or config.audit:
@@ -90,3 +90,8 @@ def follow(
 
     left = [fold.train for fold in folds if not (folder / str(fold.index)).is_dir()]
     run_tasks([partial(fit, rows) for rows in (refit_rows, *left)], "serial")
+
+
+def _trainer(config: DictConfig) -> DictConfig:
+    """The model's own copy counts: a saved config can be changed only there."""
+    return config.model.get("trainer") or config.trainer

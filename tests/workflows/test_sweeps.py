@@ -137,8 +137,8 @@ def test_memory_stays_level_over_twenty_jobs(common, tmp_path, monkeypatch):
         "raman_dl.workflows.sweep.say", lambda _: sizes.append(psutil.Process().memory_info().rss)
     )
     # Each job's networks and optimisers take over 30 MB, so keeping them would show.
-    wide = ("model=mlp", "model.net.width=1024", "trainer.max_epochs=1", "seed=range(20)")
-    assert not sweep(*common, *wide, f"output_dir={tmp_path}").failed
+    wide = ("model=mlp", "model.net.depth=2", "model.net.width=1024", "trainer.max_epochs=1")
+    assert not sweep(*common, *wide, "seed=range(20)", f"output_dir={tmp_path}").failed
     assert max(sizes[-5:]) - max(sizes[:8]) < 40 * 2**20
 
 
