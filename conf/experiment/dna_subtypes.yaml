@@ -11,6 +11,9 @@ defaults:
 
 workflow: raman_dl.workflows.dna_subtypes.dna_subtypes
 
+preprocess:
+  outliers: robust  # the paper's three_sigma rejects a fifth or more of most real cohorts
+
 data:
   regions: {LW: [125.25, 549.27], HW: [2303.16, 3399.83]}
 

@@ -105,7 +105,7 @@ class BinnedLogistic(PooledLogistic):
             and 24 equal bins on any other axis.
     """
 
-    def __init__(self, bins: int | Sequence[float] | str = "auto", *, c: float = 1.0) -> None:
+    def __init__(self, bins: int | list[float] | str = "auto", *, c: float = 1.0) -> None:
         self.bins = bins
         self.c = c
 
@@ -119,7 +119,7 @@ class BinnedLogistic(PooledLogistic):
 
     def _spans(self, data: Labelled) -> np.ndarray:
         axis = data.wavenumber
-        if not isinstance(self.bins, str) and isinstance(self.bins, Sequence):
+        if isinstance(self.bins, list | tuple):
             return _between_edges(axis, self.bins)
         spans: list[tuple[int, int]] = []
         for run in contiguous_ranges(axis):

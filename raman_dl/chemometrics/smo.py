@@ -119,7 +119,7 @@ def _solve(
             residual[t] = value
             # Measured from the last peak, so that the ranking sharpens as the solution nears.
             top = max(top, _ranked(np.float32(value + no_rise[t] - peak), t))
-        i = top & (MAX_ROWS - 1)
+        i = int(top & (MAX_ROWS - 1))
         peak, diagonal = residual[i] + no_rise[i], kernel[i, i]
         best = widest = np.int32(0)
         for t in range(n):
@@ -132,7 +132,7 @@ def _solve(
                 break
             step = 0.0  # look once more, ranking from the peak just found
             continue
-        j = best & (MAX_ROWS - 1)
+        j = int(best & (MAX_ROWS - 1))
         step = (peak - residual[j]) / (2 * max(np.float64(diagonal) - kernel[i, j], 1e-12))
         step = min(step, max(box[i], 0.0) - dual[i], dual[j] - min(box[j], 0.0))
         dual[i] += step

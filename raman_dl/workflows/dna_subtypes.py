@@ -31,7 +31,8 @@ MOST_PAIRS = 15
 def dna_subtypes(config: DictConfig, folder: Path) -> dict[str, Any]:
     study = Study(config, folder, "CNN1D", ("lra", "l2d", "lrp", "pca_lr", "cnn1d"))
     positive, regions = study.config["data"]["positive"], _regions(study)
-    positive = positive and class_named(positive, study.classes, "data.positive")
+    if positive is not None:
+        positive = class_named(positive, study.classes, "data.positive")
     jobs = [
         Job(
             method,

@@ -191,7 +191,7 @@ def paired_table(runs: Sequence[tuple[Job, Run]]) -> dict[str, pd.DataFrame]:
     pairs = compare([finished.folder for _, finished in runs]).pairs
     rows = pairs.rename(columns={"difference": "value"}).to_dict("records")
     table = pd.DataFrame(
-        {"Methods": f"{row['model']} minus {row['other']}", "Difference": with_interval(row)}  # type: ignore[arg-type]
+        {"Methods": f"{row['model']} minus {row['other']}", "Difference": with_interval(row)}
         for row in rows
     )
     return {"Paired differences in balanced accuracy": table}
