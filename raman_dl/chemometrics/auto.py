@@ -15,7 +15,8 @@ from raman_dl.chemometrics.auto_targets import Targets
 from raman_dl.chemometrics.auto_views import Views
 from raman_dl.chemometrics.classifier import Progress, SpectralClassifier
 from raman_dl.chemometrics.labelled import Labelled
-from raman_dl.errors import listing
+from raman_dl.errors import RamanError, listing
+from raman_dl.resources import loading_limit
 from raman_dl.splits import assign_folds, class_counts_by_group, codes
 
 RIDGES = (
@@ -37,7 +38,7 @@ RIDGES = (
 """Each with its weight before any evidence: more for the smooth ones, which need fewest groups."""
 
 NETWORKS = (
-    (0.15, NoisyNetworks(("smoothed",), noise=1.0)),
+    (0.25, NoisyNetworks(("smoothed",), noise=1.2)),
     (0.25, NoisyNetworks(("smoothed", "slope", "local contrast"), noise=2.0)),
 )
 """Each with its share of the final probabilities before any evidence; the ridges have the rest."""
@@ -75,6 +76,7 @@ class AutoClassifier(SpectralClassifier):
         rows = _even_sample(targets, self.kernel_size, data.seed)
         sample = Targets(data.y[rows], codes(targets.groups[rows]))
         self.views_ = Views(data.seed).fit(data.wavenumber)
+        self._require_memory(data.values)
         self.ridges_ = [clone(ridge) for _, ridge in RIDGES]
         self.networks_ = [clone(net).set_params(random_state=data.seed) for _, net in NETWORKS]
 
@@ -101,7 +103,18 @@ class AutoClassifier(SpectralClassifier):
         families = np.stack([softmax(blended @ matrix + offset, axis=1), *probabilities])
         shares = [share for share, _ in NETWORKS]
         self.shares_ = blend_weights(families, np.array([1 - sum(shares), *shares]), targets)
-        self.accuracies_ = np.array([targets.balanced_accuracy(each) for each in held_out])
+        rules = [decision_rule(each, targets) for each in scores]
+        alone = [each @ rule[0] + rule[1] for each, rule in zip(scores, rules, strict=True)]
+        self.accuracies_ = np.array(list(map(targets.balanced_accuracy, [*alone, *probabilities])))
+
+    def _require_memory(self, values: np.ndarray) -> None:
+        each = sum(view.nbytes for view in self.views_.transform(values[:1]).values())
+        most = max(self.kernel_size, loading_limit() // each)
+        if len(values) > most:
+            raise RamanError(
+                f"model=auto can hold {most} of these spectra in memory, and there are "
+                f"{len(values)}. Use model=cnn1d, which streams, or raise RAMAN_DL_MEMORY_MB."
+            )
 
     def _units(self, data: Labelled) -> np.ndarray:
         """The groups to hold out. A class with one group would vanish with it, so it is split."""

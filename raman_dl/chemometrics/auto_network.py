@@ -6,6 +6,8 @@ a saved model stays plain arrays.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import BaseEstimator
@@ -16,6 +18,8 @@ from raman_dl.chemometrics.auto_targets import Targets
 
 LEARNING_RATE = 0.01
 SMOOTHING = 0.1
+BORROWED = 0.8
+"""The size of another spectrum's departure from its class mean that is added to each input."""
 SMALL_COHORT = 500
 """Spectra. Above it the networks grow and train longer, and their noise falls."""
 
@@ -23,9 +27,12 @@ SMALL_COHORT = 500
 class NoisyNetworks(BaseEstimator):
     """One hidden layer of rectifiers each. Their mean predicts; each scores the fold it lacked.
 
+    Each input gets white noise, and a share of how another spectrum differs from its own class.
+    The latter teaches the networks to ignore the ways in which patients differ.
+
     Args:
         views: names in `Views`, whose standardised features are joined.
-        noise: its standard deviation, relative to each feature's own.
+        noise: the white noise's standard deviation, relative to each feature's own.
     """
 
     def __init__(self, views: tuple[str, ...], noise: float = 1.0, random_state: int = 0) -> None:
@@ -64,7 +71,7 @@ class NoisyNetworks(BaseEstimator):
         hidden = int(np.clip(max(32 * growth**0.5, 4 * classes), 32, 128))
         batch = int(min(64 * growth**0.25, 256))
         steps = int(max(200 * growth**0.5, 12 * rows / batch))
-        noise = self.noise * growth**-0.25 * 12**0.5  # the range of uniform noise, quick to draw
+        fading = growth**-0.25
 
         self.layers_ = [
             rng.standard_normal((width, count * hidden), np.float32) / width**0.5,
@@ -75,9 +82,8 @@ class NoisyNetworks(BaseEstimator):
         means, squares = ([np.zeros_like(layer) for layer in self.layers_] for _ in range(2))
         wanted = (targets.one_hot * (1 - SMOOTHING) + SMOOTHING / classes).astype(np.float32)
         emphasis = _emphasis(targets, fold)
-        batches = rng.choice(rows, (steps, batch), p=targets.weights / rows)
-        for step, drawn in enumerate(batches, start=1):
-            noisy = inputs[drawn] + noise * (rng.random((batch, width), np.float32) - 0.5)
+        batches = _noisy_batches(inputs, targets, fold, batch, self.noise, fading, rng)
+        for step, (drawn, noisy) in zip(range(1, steps + 1), batches, strict=False):
             slopes = gradients(self.layers_, noisy, wanted[drawn], emphasis[:, drawn] / batch)
             rate = LEARNING_RATE * (1 - step / (steps + 1))
             unbiased = rate * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
@@ -108,6 +114,29 @@ def gradients(
     outer = (softmax(logits, axis=2) - wanted) * emphasis[..., None]
     inner = ((outer @ layers[2].mT) * (activity > 0)).transpose(1, 0, 2).reshape(len(inputs), -1)
     return [inputs.T @ inner, inner.sum(axis=0), activity.mT @ outer, outer.sum(1, keepdims=True)]
+
+
+def _noisy_batches(
+    inputs: np.ndarray,
+    targets: Targets,
+    fold: np.ndarray,
+    batch: int,
+    noise: float,
+    strength: float,
+    rng: np.random.Generator,
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Endless class-balanced draws: their rows, and their inputs with both kinds of noise."""
+    class_means = np.stack([inputs[targets.y == k].mean(axis=0) for k in range(targets.classes)])
+    by_fold, sizes = np.argsort(fold, kind="stable"), np.bincount(fold)
+    starts = sizes.cumsum() - sizes
+    while True:
+        for drawn in rng.choice(len(inputs), (200, batch), p=targets.weights / len(inputs)):
+            # A row borrows within its own fold, so that no network sees the fold that it lacks.
+            lender = by_fold[starts[fold[drawn]] + rng.integers(sizes[fold[drawn]])]
+            borrowed = inputs[lender] - class_means[targets.y[lender]]
+            borrowed *= BORROWED * rng.standard_normal((batch, 1), np.float32)
+            white = noise * 12**0.5 * (rng.random(borrowed.shape, np.float32) - 0.5)
+            yield drawn, inputs[drawn] + strength * (borrowed + white)
 
 
 def _emphasis(targets: Targets, fold: np.ndarray) -> np.ndarray:

@@ -85,6 +85,22 @@ def test_a_kernel_too_small_for_the_classes_is_refused(make_cohort):
         fit(make_cohort(), kernel_size=3)
 
 
+def test_more_spectra_than_memory_holds_are_refused(make_cohort, monkeypatch):
+    monkeypatch.setenv("RAMAN_DL_MEMORY_MB", "0.5")
+    with pytest.raises(RamanError, match="there are 72"):
+        fit(make_cohort(), kernel_size=20)
+
+
+def test_many_classes_with_two_groups_each_and_repeated_spectra():
+    rng = np.random.default_rng(0)
+    patterns, y = rng.normal(size=(30, 64)), np.arange(240) % 30
+    values = np.tile(patterns[y[:120]] + 0.5 * rng.normal(size=(120, 64)), (2, 1))
+    new = patterns + 0.5 * rng.normal(size=patterns.shape)
+    for size in (2500, 150):
+        estimator = AutoClassifier(kernel_size=size).fit(values, y, np.arange(240) % 60)
+        assert estimator.score(new, np.arange(30)) > 0.9
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "least"), [("mouse_colon", 0.80), ("mouse_colon_stages", 0.41), ("covid_serum", 0.78)]
