@@ -1,7 +1,7 @@
 # @package _global_
 # Kernel ridge and small networks on several views of the spectrum, blended. It tunes itself.
 defaults:
-  - override /preprocess: despiked
+  - override /preprocess: despiked_snv
 
 model:
   _target_: raman_dl.models.estimator.EstimatorClassifier

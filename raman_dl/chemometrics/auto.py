@@ -68,9 +68,10 @@ class AutoClassifier(SpectralClassifier):
         self.random_state = random_state
 
     def check_options(self) -> None:
-        self._require_counts(kernel_size=2 * len(self.classes_))
+        self._require_counts(kernel_size=2)
 
     def _fit(self, data: Labelled, progress: Progress) -> None:
+        self._require_counts(kernel_size=2 * len(self.classes_))
         targets = Targets(data.y, self._units(data))
         fold = assign_folds(targets.y, targets.groups, FOLDS, data.seed)
         rows = _even_sample(targets, self.kernel_size, data.seed)

@@ -8,7 +8,9 @@ from raman_dl.chemometrics.auto import AutoClassifier
 from raman_dl.errors import RamanError
 from raman_dl.io.store import read_store
 from raman_dl.models.estimator import EstimatorClassifier
+from raman_dl.preprocess import Pipeline
 from raman_dl.splits import assign_folds
+from raman_dl.workflows.config import build, compose, plain
 
 
 @parametrize_with_checks([AutoClassifier()])
@@ -78,6 +80,13 @@ def test_progress_and_charts(make_cohort):
     weights = estimator.charts(*arguments)[0]
     assert weights.table["Share of the blend"].sum() == pytest.approx(1)
     assert weights.table["Member"].is_unique
+
+
+def test_the_config_is_blind_to_exposure_and_leaves_the_background_to_the_model(make_cohort):
+    config = compose(["model=auto"])
+    build(config.model).check(make_cohort())
+    steps = Pipeline.from_config(plain(config.preprocess.steps)).steps
+    assert [step.name for step in steps] == ["despike", "snv"]
 
 
 def test_a_kernel_too_small_for_the_classes_is_refused(make_cohort):
