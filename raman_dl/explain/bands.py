@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from raman_dl.errors import RamanError
-from raman_dl.preprocess.ranges import by_range, contiguous_ranges, window_points
+from raman_dl.preprocess.ranges import by_range, contiguous_ranges, spacing, window_points
 
 BAND_WIDTH = 20.0
 MOST_BANDS = 64
@@ -18,13 +18,13 @@ SMOOTHING = 10.0
 def even_bands(axis: np.ndarray, width: float | None = None, most: int = MOST_BANDS) -> list[slice]:
     """Bands of about ``width`` cm-1. The default is widened until about ``most`` cover the axis."""
     ranges = contiguous_ranges(axis)
-    lengths = [axis[part][-1] - axis[part][0] for part in ranges]
-    width = width or max(BAND_WIDTH, sum(lengths) / most)
-    bands = []
-    for part, length in zip(ranges, lengths, strict=True):
-        count = int(np.clip(round(length / width), 1, 2 * len(axis)))
-        starts = np.searchsorted(axis, axis[part.start] + length * np.arange(count) / count)
-        bands += [slice(*map(int, ends)) for ends in pairwise(np.unique([*starts, part.stop]))]
+    width = width or max(BAND_WIDTH, sum(np.ptp(axis[part]) for part in ranges) / most)
+    # Equal numbers of points: on a coarse axis, equal widths would hold one point or two by turns.
+    points, bands = max(1, round(min(len(axis), width / spacing(axis)))), []
+    for part in ranges:
+        count = max(1, round((part.stop - part.start) / points))
+        cuts = np.linspace(part.start, part.stop, count + 1).round().astype(int).tolist()
+        bands += [slice(*ends) for ends in pairwise(cuts)]
     return bands
 
 

@@ -1,19 +1,16 @@
 """From the maps of single spectra to a curve for each output, with its band over groups."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import stdtrit
 
 from raman_dl.explain.bands import onto_points, smoothed
-from raman_dl.explain.methods import Attribute, Method, attributor
+from raman_dl.explain.methods import Method, attributor
 from raman_dl.explain.permutation import Progress, permutation_importance
-from raman_dl.explain.study import Study, means_by
-from raman_dl.spectra import Spectra
+from raman_dl.explain.study import Study, in_blocks, means_by
 
-MAP_VALUES = 2**19
-"""Map values held at once. Memory depends on this and on the groups, never on the spectra."""
 _DROPPED_BITS = 13  # leaves 10 bits of the mantissa, so sizes within 0.1% share a rank
 
 
@@ -52,25 +49,24 @@ class EmpiricalCDF:
         return np.abs(values, dtype=np.float32).view(np.int32) >> _DROPPED_BITS
 
 
-def scaled_maps(
-    method: Method, attribute: Attribute, spectra: Spectra, targets: np.ndarray, whole: bool = False
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield positions in ``spectra`` and their (n, k, p) maps, a block at a time.
+class Scaler:
+    """Puts (n, k, p) maps on a method's scale, a block at a time.
 
-    The blocks are drawn at random, and the CDF is that of the first, which is all of a fold of
-    usual size. With ``whole`` there is one block, for a model that judges specimens.
+    The CDF is that of the first block, which is all of a fold of usual size, and else a random
+    sample of it.
     """
-    order = np.random.default_rng(0).permutation(len(spectra))
-    step = max(1, MAP_VALUES // (targets.shape[1] * len(spectra.wavenumber)))
-    cdfs: list[EmpiricalCDF] = []
-    for at in map(np.sort, np.array_split(order, 1 if whole else -(-len(order) // step))):
-        maps = attribute(spectra.take(at).load(), targets[at])
-        if method.scale == "rank":
-            cdfs = cdfs or [EmpiricalCDF(each) for each in maps.swapaxes(0, 1)]
-            maps = np.stack([cdf(maps[:, k]) for k, cdf in enumerate(cdfs)], axis=1)
-        elif method.scale == "peak":
-            maps /= np.maximum(maps.max(axis=2, keepdims=True), np.finfo(np.float32).tiny)
-        yield at, maps
+
+    def __init__(self, method: Method) -> None:
+        self._scale = method.scale
+        self._cdfs: list[EmpiricalCDF] = []
+
+    def __call__(self, maps: np.ndarray) -> np.ndarray:
+        if self._scale == "rank":
+            self._cdfs = self._cdfs or [EmpiricalCDF(each) for each in maps.swapaxes(0, 1)]
+            return np.stack([cdf(maps[:, k]) for k, cdf in enumerate(self._cdfs)], axis=1)
+        if self._scale == "peak":
+            return maps / np.maximum(maps.max(axis=2, keepdims=True), np.finfo(np.float32).tiny)
+        return maps
 
 
 def mean_curves(
@@ -116,11 +112,11 @@ def _unit_maps(
     sums = np.zeros((len(first), targets.shape[1], len(study.spectra.wavenumber)), np.float32)
     done = 0
     for model, held in study.by_fold(rows):
-        attribute = attributor(method, model, study.reference, bands)
-        own, whole = study.spectra.take(rows[held]), getattr(model, "judges_specimens", False)
-        for at, maps in scaled_maps(method, attribute, own, targets[held], whole):
-            touched, counts = np.unique(unit[held[at]], return_counts=True)
-            sums[touched] += means_by(unit[held[at]], maps) * counts[:, None, None]
+        attribute, scale = attributor(method, model, study.reference, bands), Scaler(method)
+        for at in in_blocks(model, held, sums[0].size):
+            maps = scale(attribute(study.read(rows[at]), targets[at]))
+            touched, counts = np.unique(unit[at], return_counts=True)
+            sums[touched] += means_by(unit[at], maps) * counts[:, None, None]
             progress((done := done + len(at)) / len(rows))
     sums /= np.bincount(unit)[:, None, None]
     return study.truth(rows[first]), sums

@@ -11,11 +11,13 @@ from raman_dl.errors import RamanError
 from raman_dl.explain.bands import band_name, onto_points
 from raman_dl.explain.curves import Curve
 from raman_dl.explain.permutation import Progress
-from raman_dl.explain.perturb import responses
+from raman_dl.explain.perturb import as_scores, responses
 from raman_dl.explain.study import Study, means_by
 
 LEAST_RANGE = 0.01
-"""The paper's limit: a feature matters where it moves the mean prediction by more than this."""
+"""The paper's limit: a feature matters where it moves the mean fraction by more than this."""
+LEAST_ODDS_RANGE = 4 * LEAST_RANGE
+"""The log odds that move a probability as far, where it is steepest."""
 SCREEN_STEPS, STEPS = 5, 12
 
 Setting = dict[int, float]
@@ -43,10 +45,11 @@ class Features:
 
 @dataclass(frozen=True)
 class Dependence:
-    """Of one output's probability or fraction.
+    """Of one component's fraction, or one class's log odds: a sure model's probability is flat.
 
     Attributes:
         ranges: (features,) of the one-feature dependence; negative where it falls.
+        least: the range above which a feature matters.
         chosen: the one or two features of ``grids`` and ``curves``.
         surface: with the first of two chosen features down the rows.
     """
@@ -54,6 +57,7 @@ class Dependence:
     output: str
     features: Features
     ranges: np.ndarray
+    least: float
     chosen: list[int]
     grids: list[np.ndarray]
     curves: list[Curve]
@@ -76,7 +80,8 @@ def partial_dependence(
 
     def by_group(settings: Sequence[Setting]) -> np.ndarray:
         """(groups, settings, outputs)"""
-        return means_by(study.group[rows], features.respond(settings).swapaxes(0, 1))
+        scores = as_scores(study.model, features.respond(settings))
+        return means_by(study.group[rows], scores.swapaxes(0, 1))
 
     ranges = []
     for feature in range(len(features.names)):
@@ -85,11 +90,11 @@ def partial_dependence(
         )
         ranges.append(np.ptp(mean, axis=0) * np.where(mean[-1] < mean[0], -1, 1))
         progress(len(ranges) / (len(features.names) + len(outputs)))
-    found = []
+    found, least = [], LEAST_ODDS_RANGE if study.classifies else LEAST_RANGE
     for output in outputs:
         k = study.outputs.index(output)
         own = np.array(ranges)[:, k]
-        chosen = named or _strongest(own)
+        chosen = named or _strongest(own, least)
         grids = [features.grid(feature, STEPS) for feature in chosen]
         curves = [
             Curve.over(by_group([{feature: value} for value in grid])[..., k])
@@ -99,14 +104,14 @@ def partial_dependence(
         if len(chosen) == 2:
             settings = [dict(zip(chosen, pair, strict=True)) for pair in product(*grids)]
             surface = by_group(settings)[..., k].mean(axis=0).reshape(STEPS, STEPS)
-        found.append(Dependence(output, features, own, chosen, grids, curves, surface))
+        found.append(Dependence(output, features, own, least, chosen, grids, curves, surface))
     progress(1.0)
     return found
 
 
-def _strongest(ranges: np.ndarray) -> list[int]:
+def _strongest(ranges: np.ndarray, least: float) -> list[int]:
     """The strongest direct and inverse feature, or the strongest two if one kind is lacking."""
-    if ranges.max() > LEAST_RANGE and ranges.min() < -LEAST_RANGE:
+    if ranges.max() > least and ranges.min() < -least:
         return [int(ranges.argmax()), int(ranges.argmin())]
     return np.argsort(-np.abs(ranges), kind="stable")[:2].tolist()
 
@@ -122,7 +127,7 @@ def _feature_at(features: Features, axis: np.ndarray, place: float) -> int:
 
 
 def _band_levels(study: Study, rows: np.ndarray, bands: Sequence[slice]) -> Features:
-    spectra, axis = study.spectra.take(rows).load(), study.spectra.wavenumber
+    spectra, axis = study.read(rows), study.spectra.wavenumber
     folds = [(model, at, spectra.take(at)) for model, at in study.by_fold(rows)]
 
     def respond(settings: Sequence[Setting]) -> np.ndarray:

@@ -20,7 +20,7 @@ def permutation_importance(
 
     The mean over groups is the importance, and the spread between groups gives its error.
     """
-    spectra, merit = study.spectra.take(rows).load(), Merit(study, rows)
+    spectra, merit = study.read(rows), Merit(study, rows)
     rng, donors = np.random.default_rng(0), np.tile(np.arange(len(rows)), (PERMUTATIONS + 1, 1))
     for pool in merit.pools:
         donors[1:, pool] = rng.permuted(donors[1:, pool], axis=1)

@@ -4,12 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from raman_dl.explain.study import Reference
+from raman_dl.explain.study import BLOCK, Reference, judges_specimens
 from raman_dl.models.base import Classifier, Model
 from raman_dl.spectra import Spectra
-
-CALL_VALUES = 2**19
-"""Intensities in one call of ``predict``, so that a few spectra do not pay a call each."""
 
 Edit = Callable[[int, np.ndarray], None]
 
@@ -17,8 +14,8 @@ Edit = Callable[[int, np.ndarray], None]
 def responses(model: Model, spectra: Spectra, count: int, edit: Edit) -> np.ndarray:
     """(count, n, outputs) predictions, after ``edit(k, values)`` has changed the k-th copy."""
     values, known = spectra.intensity, spectra.meta.filter(["specimen"])
-    alone = getattr(model, "judges_specimens", False)
-    step = 1 if alone else max(1, CALL_VALUES // values.size)
+    # Several copies share a call, whose fixed cost would outweigh that of a few spectra.
+    step = 1 if judges_specimens(model) else max(1, BLOCK // values.size)
     answers = []
     for start in range(0, count, step):
         copies = np.repeat(values[None], min(step, count - start), axis=0)
@@ -43,10 +40,15 @@ def occlude(
     model: Model, spectra: Spectra, reference: Reference, bands: Sequence[slice]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The (n, outputs) scores, and their (n, outputs, bands) fall with the reference's band."""
+    plain = reference.mean[None]
+    if not isinstance(model, Classifier):
+        # Mixtures keep their brightness and offset. Unless the mean takes these on, it adds a step.
+        basis = np.stack([np.ones_like(reference.mean), reference.mean])
+        plain = spectra.intensity @ np.linalg.pinv(basis.astype(np.float64)) @ basis
 
     def replace_band(k: int, values: np.ndarray) -> None:
         if k < len(bands):
-            values[:, bands[k]] = reference.mean[bands[k]]
+            values[:, bands[k]] = plain[:, bands[k]]
 
     scores = as_scores(model, responses(model, spectra, len(bands) + 1, replace_band))
     return scores[-1], np.moveaxis(scores[-1] - scores[:-1], 0, -1)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from raman_dl.explain.evidence import Evidence, weigh_evidence
 from raman_dl.explain.methods import Method
 from raman_dl.explain.permutation import Progress
 from raman_dl.explain.perturb import occlude
-from raman_dl.explain.study import Study
+from raman_dl.explain.study import Study, judges_specimens
 from raman_dl.explain.top_bands import MOST_LISTED, TopBand, top_bands
+from raman_dl.preprocess import SNV
 
 ALPHA = 0.025
 """The chance of naming any band where the classes do not differ."""
@@ -67,7 +68,10 @@ def explain_study(
         k: {"rank": 0.5, "peak": float(curve.mean.mean())}.get(method.scale, 0.0)
         for k, curve in curves.items()
     }
-    evidence = weigh_evidence(axis, study.units)
+    units = study.units
+    if not study.classifies:  # or the brightest component would differ at every wavenumber
+        units = replace(units, values=SNV()(axis, units.values)[1])
+    evidence = weigh_evidence(axis, units)
     heights = {k: curve.mean - null[k] for k, curve in curves.items()}
     if study.two_classes:  # one class against the other is the same question from either side
         turned = [-height if method.signed and k == 0 else height for k, height in heights.items()]
@@ -103,9 +107,9 @@ def quick_plan(study: Study, method: Method) -> tuple[np.ndarray, list[slice]] |
 
 def _seconds_for_a_prediction(study: Study) -> float:
     rows = study.held_out(64, 64)
-    if getattr(study.model, "judges_specimens", False):
+    if judges_specimens(study.model):
         rows = rows[study.group[rows] == study.group[rows[0]]]
-    spectra, times = study.spectra.take(rows).load(), []
+    spectra, times = study.read(rows), []
     for start in range(2):  # the first call may compile or import
         began = time.process_time()
         occlude(study.model, spectra, study.reference, [slice(start, start + 1)])

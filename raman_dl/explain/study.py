@@ -14,6 +14,8 @@ from raman_dl.models.base import Classifier, Model
 from raman_dl.spectra import BLOCK_VALUES, Spectra
 from raman_dl.splits import codes
 
+BLOCK = 2**19
+"""Values held at once. Memory depends on this and on the groups, never on the spectra."""
 MOST_GROUPS = 2000
 MOST_IN_SPECIMEN = 400
 """Spectra taken from a specimen for a model that judges specimens whole."""
@@ -97,17 +99,20 @@ class Study:
 
     def held_out(self, most: int, most_groups: int = MOST_GROUPS) -> np.ndarray:
         """About ``most`` rows that have a model, spread evenly over groups and classes."""
-        rows = np.flatnonzero(self.fold >= 0)
-        if not getattr(self.model, "judges_specimens", False):
-            return self._even_sample(rows, most, most_groups)
-        size = min(MOST_IN_SPECIMEN, len(rows) / len(np.unique(self.unit[rows])))
+        dealt = self._dealt_held_out
+        if not judges_specimens(self.model):
+            return _first_dealt(dealt, most, most_groups)
+        size = min(MOST_IN_SPECIMEN, len(dealt) / (dealt["turn"] == 0).sum())
         units = int(np.clip(most // size, 2 * len(self.outputs), most_groups))
-        return self._even_sample(rows, units * MOST_IN_SPECIMEN, units)
+        return _first_dealt(dealt, units * MOST_IN_SPECIMEN, units)
 
     def by_fold(self, rows: np.ndarray) -> Iterator[tuple[Model, np.ndarray]]:
         """Each model, and the positions within ``rows`` of the spectra that it held out."""
         for fold in np.unique(self.fold[rows]):
             yield self.load(int(fold)), np.flatnonzero(self.fold[rows] == fold)
+
+    def read(self, rows: np.ndarray) -> Spectra:
+        return self.spectra.take(rows).load()
 
     def unit_means(self, rows: np.ndarray, values: np.ndarray) -> Units:
         """Average ``values``, which has a row for each of ``rows``."""
@@ -121,8 +126,10 @@ class Study:
 
     @cached_property
     def typical(self) -> np.ndarray:
-        """(outputs, p) class means, or the component spectra that best make up the mixtures."""
-        return np.linalg.lstsq(self.units.truth, self.units.values)[0]
+        """(outputs, p) class means over groups, or the references of the components."""
+        if not self.classifies:
+            return self.model.references_.means  # type: ignore[attr-defined]
+        return means_by(self.units.truth.argmax(axis=1), self.units.values)
 
     @cached_property
     def reference(self) -> Reference:
@@ -139,20 +146,46 @@ class Study:
     @cached_property
     def _overview(self) -> tuple[np.ndarray, np.ndarray]:
         most = max(200, BLOCK_VALUES // len(self.spectra.wavenumber))
-        rows = self._even_sample(np.arange(len(self.spectra)), most, MOST_GROUPS)
-        return rows, self.spectra.take(rows).intensity
+        rows = _first_dealt(self._dealt, most, MOST_GROUPS)
+        return rows, self.read(rows).intensity
 
-    def _even_sample(self, rows: np.ndarray, most: int, most_units: int) -> np.ndarray:
-        """Deal a spectrum from every unit in turn, the classes alternating."""
+    @cached_property
+    def _dealt(self) -> pd.DataFrame:
+        return self._deal(np.arange(len(self.fold)))
+
+    @cached_property
+    def _dealt_held_out(self) -> pd.DataFrame:
+        return self._dealt if self.fold.min() >= 0 else self._deal(np.flatnonzero(self.fold >= 0))
+
+    def _deal(self, rows: np.ndarray) -> pd.DataFrame:
+        """Order rows so that every unit gives a spectrum in each turn, the classes alternating."""
         rng = np.random.default_rng(0)
         rows = rng.permutation(rows)
         drawn = rng.permutation(self.group.max() + 1)[self.group[rows]]
         table = pd.DataFrame({"label": self.label[rows], "drawn": drawn}, index=rows)
         table["turn"] = table.groupby(["label", "drawn"]).cumcount()
         table["place"] = table.groupby("label")["drawn"].rank(method="dense")
-        places = np.sort(table["place"][table["turn"] == 0])
-        table = table[table["place"] <= places[:most_units][-1]]
-        return np.sort(table.sort_values(["turn", "place", "label"]).index[:most])
+        return table.sort_values(["turn", "place", "label"])
+
+
+def _first_dealt(dealt: pd.DataFrame, most: int, most_units: int) -> np.ndarray:
+    last_place = dealt["place"][dealt["turn"] == 0].iloc[:most_units].max()
+    return np.sort(dealt.index[dealt["place"] <= last_place][:most])
+
+
+def judges_specimens(model: Model) -> bool:
+    return isinstance(model, Classifier) and model.judges_specimens
+
+
+def in_blocks(model: Model, positions: np.ndarray, width: int) -> list[np.ndarray]:
+    """Random, ascending parts of `BLOCK` values, at ``width`` each; specimens stay together."""
+    if judges_specimens(model):
+        return [positions]
+    count = min(len(positions), -(-len(positions) * width // BLOCK))
+    return [
+        np.sort(part)
+        for part in np.array_split(np.random.default_rng(0).permutation(positions), count)
+    ]
 
 
 def means_by(keys: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 from raman_dl.explain.assignments import assign
 from raman_dl.explain.evidence import Evidence, Regression
 from raman_dl.explain.perturb import occlude
-from raman_dl.explain.study import Study
+from raman_dl.explain.study import Study, in_blocks
 from raman_dl.preprocess.ranges import contiguous_ranges
 
 MOST_LISTED = 8
@@ -107,12 +107,11 @@ def _shares(study: Study, rows: np.ndarray, candidates: list[_Candidate]) -> np.
     """
     outputs, each = [c.output for c in candidates], np.arange(len(candidates))
     scores, falls = np.empty((2, len(rows), len(candidates)))
-    for model, at in study.by_fold(rows):
-        own = study.spectra.take(rows[at])
-        pieces = [own.load()] if getattr(model, "judges_specimens", False) else own.blocks()
-        answers = [occlude(model, x, study.reference, [c.band for c in candidates]) for x in pieces]
-        scores[at] = np.concatenate([whole[:, outputs] for whole, _ in answers])
-        falls[at] = np.concatenate([fall[:, outputs, each] for _, fall in answers])
+    bands = [c.band for c in candidates]
+    for model, held in study.by_fold(rows):
+        for at in in_blocks(model, held, len(study.spectra.wavenumber)):
+            whole, fall = occlude(model, study.read(rows[at]), study.reference, bands)
+            scores[at], falls[at] = whole[:, outputs], fall[:, outputs, each]
     total = Regression(study.unit_means(rows, scores)).slope[outputs, each]
     lost = Regression(study.unit_means(rows, falls))
     clear = (lost.t[outputs, each] > stdtrit(lost.freedom, 0.95)) & (total > 0)

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from raman_dl.charts import WAVENUMBER
-from raman_dl.explain.dependence import LEAST_RANGE, Dependence
+from raman_dl.explain.dependence import Dependence
 from raman_dl.report.draw import Plate
 from raman_dl.report.saliency import FORMATS, side_legend, with_gaps
 from raman_dl.report.style import COLOURS, style
@@ -20,6 +20,7 @@ _DIRECT, _INVERSE = COLOURS[0], COLOURS[1]
 
 def dependence_plate(
     name: str,
+    title: str,
     found: Dependence,
     quantity: str,
     axis: np.ndarray,
@@ -41,7 +42,8 @@ def dependence_plate(
             axes.fill_between(grid, curve.low, curve.high, color=colour, alpha=0.25, lw=0)
             axes.plot(grid, curve.mean, color=colour)
             axes.set_xlabel(label, size=8)
-        first[0].set(ylabel=quantity, title=f"Partial dependence: {found.output}")
+        first[0].set_ylabel(quantity)
+        top.suptitle(title, x=0.08, ha="left", size=10)
         if found.surface is not None:
             first[1].sharey(first[0])
             filled = first[2].contourf(*found.grids, found.surface.T, levels=10)
@@ -56,7 +58,7 @@ def dependence_plate(
 
 def _draw_ranges(axes: Axes, axis: np.ndarray, found: Dependence) -> None:
     """Each feature that matters, in its own shape, as tall as its range."""
-    matters = np.where(np.abs(found.ranges) > LEAST_RANGE, found.ranges, 0)
+    matters = np.where(np.abs(found.ranges) > found.least, found.ranges, 0)
     drawn = matters[:, None] * found.features.shapes
     direct = axes.fill_between(axis, drawn.max(axis=0).clip(min=0), color=_DIRECT, lw=0)
     inverse = axes.fill_between(axis, drawn.min(axis=0).clip(max=0), color=_INVERSE, lw=0)

@@ -99,7 +99,7 @@ def classify(config: DictConfig, folder: Path) -> dict[str, Any]:
     page = report_run(folder, metrics, spectra, predictions, results, final.charts(fitted_on))
     metrics |= report_tuning(folder, final.trials_, "Inner balanced error")
     if config.explain:
-        explain_new_run(folder, config, spectra)
+        explain_new_run(folder, config, (spectra, predictions))
     metrics = finish_run(folder, metrics | {"seconds": time.perf_counter() - started})
     say(summary(metrics))
     show_table(score_table(metrics))

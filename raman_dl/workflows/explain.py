@@ -22,7 +22,7 @@ from raman_dl.explain.study import Study, means_by
 from raman_dl.explain.weights import coefficient_curves, loading_curves
 from raman_dl.io import read
 from raman_dl.io.atomic import require_new
-from raman_dl.io.tables import read_table, write_table
+from raman_dl.io.tables import write_table
 from raman_dl.models.base import Model
 from raman_dl.models.registry import load_model
 from raman_dl.models.saved import SavedModel
@@ -33,7 +33,7 @@ from raman_dl.workflows.cohort import class_named
 from raman_dl.workflows.config import plain
 from raman_dl.workflows.console import progress_bar, say, show_table
 from raman_dl.workflows.predict import marked
-from raman_dl.workflows.run_folder import SIMULATED_DATA, Run
+from raman_dl.workflows.run_folder import CONFIG, SIMULATED_DATA, Run
 
 REFERENCE = "reference.csv"
 """In a run folder: the mean and spread of its spectra, so that an input needs no training data."""
@@ -118,7 +118,7 @@ def explain_run(
     """
     finished, options = Run(Path(run), trust), options or ExplainOptions()
     if output is not None:
-        require_new(Path(output), overwrite)
+        require_report_folder(Path(output), overwrite)
     study = study_of(finished)
     chosen = choose_methods(as_names(methods), study.model, study.reference)
     options.require_used(chosen)
@@ -142,12 +142,10 @@ def explain_run(
         if output is None:
             page = add_section(folder, section)
     if output is not None:
-        title, marks = (
-            f"{finished.metrics['name']}: which bands decided",
-            (saved.simulated, saved.leaky),
-        )
+        title = f"{finished.metrics['name']}: which bands decided"
         summary = f"The run in {finished.folder}, explained on spectra that its models did not see."
-        page = write_report(folder, Report(title, summary, sections, (), (), *marks))
+        report = Report(title, summary, sections, (), (), study.spectra.simulated, saved.leaky)
+        page = write_report(folder, report)
     if study.spectra.simulated:
         say("These spectra are simulated.")
     for plate in (plate for section in sections for plate in section.figures):
@@ -156,33 +154,21 @@ def explain_run(
     return findings
 
 
-def explain_new_run(folder: Path, config: Any, cohort: Spectra | None = None) -> None:
+def explain_new_run(
+    folder: Path, config: Any, held_out: tuple[Spectra, pd.DataFrame] | None = None
+) -> None:
     """Add the default explanation, in a few seconds, to a run that has its model and report.
 
     Args:
-        cohort: a classification run's preprocessed spectra.
+        held_out: a classification run's preprocessed spectra and out-of-fold predictions.
     """
+    trust = _targets(plain(config.model))
     try:
-        trust = _targets(plain(config.model))
-        if cohort is None:
-            study = _mixture_study(folder, SavedModel.load(folder, trust))
+        if held_out is None:
+            _add_default(folder, _mixture_study(folder, SavedModel.load(folder, trust)), False)
         else:
-            study = _cohort_study(folder, cohort, read_table(folder / "predictions.csv"), trust)
-        columns = {
-            name: getattr(study.reference, name) for name in ("wavenumber", "mean", "spread")
-        }
-        write_table(
-            folder / REFERENCE, marked(pd.DataFrame(columns), study.spectra.simulated, False)
-        )
-        (method,) = choose_methods((), study.model, study.reference)
-        if (plan := quick_plan(study, method)) is None:
-            text = "This model is too slow to explain while training. Run `raman-dl explain RUN`."
-            add_section(folder, Section(words.section_title(method), [text]))
-            return
-        found = explain_study(study, method, *plan)
-        leaky = cohort is not None and config.split.method == "random"
-        _write_bands(folder, study, found, leaky)
-        add_section(folder, words.saliency_section(study, found, leaky))
+            leaky = config.split.method == "random"
+            _add_default(folder, _cohort_study(folder, *held_out, trust), leaky)
     except Exception as error:  # a user's own model may fail in any way, and the run is still good
         say(f"Caution: no saliency figure was drawn ({error}). Try `raman-dl explain {folder}`.")
 
@@ -194,6 +180,14 @@ def study_of(run: Run) -> Study:
     if run.metrics["task"] == "unmixing":
         return _mixture_study(run.folder, run.model)
     raise RamanError(f"{run.folder} holds several runs. Explain one of the run folders inside it.")
+
+
+def require_report_folder(folder: Path, overwrite: bool) -> None:
+    if (folder / CONFIG).exists() or folder.is_file():
+        raise RamanError(
+            f"{folder} is a run or a file, and cannot take a report. Name a new folder."
+        )
+    require_new(folder, overwrite)
 
 
 def as_names(methods: str | Sequence[str]) -> list[str]:
@@ -215,10 +209,24 @@ def _mixture_study(folder: Path, saved: SavedModel) -> Study:
     return Study.of_folds(mixtures, [(saved.model, np.arange(len(mixtures)))])
 
 
+def _add_default(folder: Path, study: Study, leaky: bool) -> None:
+    reference = pd.DataFrame(vars(study.reference))
+    write_table(folder / REFERENCE, marked(reference, study.spectra.simulated, False))
+    (method,) = choose_methods((), study.model, study.reference)
+    if (plan := quick_plan(study, method)) is None:
+        text = "This model is too slow to explain while training. Run `raman-dl explain RUN`."
+        add_section(folder, Section(words.section_title(method), [text]))
+        return
+    found = explain_study(study, method, *plan)
+    _write_bands(folder, study, found, leaky)
+    add_section(folder, words.saliency_section(study, found, leaky))
+
+
 def _targets(node: Any) -> list[str]:
     """The classes that a model's config names, which the user has just asked to run."""
     if isinstance(node, Mapping):
-        return [*[node.get("_target_")] * ("_target_" in node), *_targets(list(node.values()))]  # type: ignore[list-item]
+        own = [node["_target_"]] if "_target_" in node else []
+        return own + _targets(list(node.values()))
     return [name for child in node for name in _targets(child)] if isinstance(node, list) else []
 
 

@@ -11,11 +11,10 @@ import pandas as pd
 
 from raman_dl.errors import RamanError
 from raman_dl.explain.bands import BAND_WIDTH, band_name, bands_between, smoothed
-from raman_dl.explain.curves import scaled_maps
+from raman_dl.explain.curves import Scaler
 from raman_dl.explain.methods import Method, attributor, choose_methods
-from raman_dl.explain.study import Reference
+from raman_dl.explain.study import MOST_IN_SPECIMEN, Reference, in_blocks
 from raman_dl.io import read
-from raman_dl.io.atomic import require_new
 from raman_dl.io.tables import read_table
 from raman_dl.models.base import Classifier
 from raman_dl.models.saved import SavedModel, specimen_names
@@ -25,13 +24,16 @@ from raman_dl.report.page import Report, Section, write_report
 from raman_dl.report.saliency import FORMATS, Panel, stacked_plate
 from raman_dl.spectra import Spectra
 from raman_dl.workflows.console import progress_bar, say
-from raman_dl.workflows.explain import REFERENCE, ExplainOptions, as_names, study_of
+from raman_dl.workflows.explain import (
+    REFERENCE,
+    ExplainOptions,
+    as_names,
+    require_report_folder,
+    study_of,
+)
 from raman_dl.workflows.explain_report import section_title, worded
 from raman_dl.workflows.predict import Inputs
 from raman_dl.workflows.run_folder import Run
-
-_SURVEY = 200
-"""Spectra of a map from which its most important band is chosen."""
 
 
 @dataclass(frozen=True)
@@ -40,14 +42,15 @@ class InputExplanation:
 
     Attributes:
         target: the class or component explained.
-        curve: (p,) mean importance on ``wavenumber``, the axis after preprocessing.
+        curve, spectrum: (p,) mean importance and mean intensity, after preprocessing.
         band: lowest and highest wavenumber of the band that ``importance`` is about.
-        importance: (n,) each spectrum's mean importance in that band.
+        importance: the mean in that band, for each spectrum that is not flat.
     """
 
     target: str
     wavenumber: np.ndarray
     curve: np.ndarray
+    spectrum: np.ndarray
     band: tuple[float, float]
     importance: np.ndarray
 
@@ -73,28 +76,23 @@ def explain_input(
         band: low and high edge in cm-1 of the band to map; by default the most important.
     """
     finished, options = Run(Path(run), trust), options or ExplainOptions()
-    require_new(Path(output), overwrite)
+    require_report_folder(Path(output), overwrite)
     saved, reference = finished.model, _reference(finished)
     chosen = choose_methods(as_names(methods), saved.model, reference, each_spectrum=True)
     options.require_used(chosen, for_input=True)
     named_band = bands_between(reference.wavenumber, band)[0] if band else None
-    raw = inputs if isinstance(inputs, Spectra) else read(inputs, **reading)
-    if options.spectra:
-        raw = raw.sample(options.spectra)
-    target, summary, alerts = _prediction(saved, raw, options.output_named(saved.model))
+    given = inputs if isinstance(inputs, Spectra) else read(inputs, **reading)
+    raw = _without_flat(given.sample(options.spectra) if options.spectra else given)
     unlabelled = raw.replace(meta=pd.DataFrame({"specimen": specimen_names(raw.meta)[0]}))
-    total = sum(saved.prepare(block).intensity.sum(axis=0) for block in unlabelled.blocks())
-    classifies = isinstance(saved.model, Classifier)
-    findings, sections = {}, []
+    target, summary, alerts = _prediction(saved, unlabelled, options.output_named(saved.model))
+    classifies, findings, sections = isinstance(saved.model, Classifier), {}, []
     for method in chosen:
         found = _attribute(saved, method, unlabelled, reference, target, options, named_band)
         text = [
             f"{worded(method.about, classifies)} The mean spectrum is that of the training run.",
             "This shows how the model came to its answer. Nothing here is tested against chance.",
         ]
-        plates = _plates(
-            method, found, np.asarray(total) / len(raw), raw.meta, reference, classifies
-        )
+        plates = _plates(method, found, raw.meta, reference, classifies)
         findings[method.name] = found
         sections.append(Section(section_title(method), text, figures=plates))
     title, simulated = f"{finished.metrics['name']}: new spectra", saved.simulated or raw.simulated
@@ -103,6 +101,14 @@ def explain_input(
     for line in (summary, *(f"Caution: {alert}" for alert in alerts), f"Report: {page}"):
         say(line)
     return findings
+
+
+def _without_flat(spectra: Spectra) -> Spectra:
+    """A dead pixel has no bands, and some scalings refuse it."""
+    varied = np.concatenate([np.ptp(block.intensity, axis=1) > 0 for block in spectra.blocks()])
+    if not varied.any():
+        raise RamanError("The input is flat, so it has no band to explain. Check the file.")
+    return spectra if varied.all() else spectra.take(varied)
 
 
 def _reference(run: Run) -> Reference:
@@ -121,64 +127,64 @@ def _prediction(saved: SavedModel, raw: Spectra, named: str | None) -> tuple[str
     table, outputs = saved.predict(raw), saved.model.outputs_
     prefix, quantity = ("p_", "probability") if "predicted" in table else ("fraction_", "fraction")
     means = table[[prefix + name for name in outputs]].mean().set_axis(outputs)
-    flagged = table["flag"][table["flag"] != ""].value_counts()
-    if means.isna().all():
-        raise RamanError(
-            f"The model gives no call for this input ({flagged.index[0]}), so there is nothing to "
-            "explain. Check it with `raman-dl info`."
-        )
-    target = named or str(means.idxmax())
-    subject = "the spectrum" if len(raw) == 1 else f"the {len(raw)} spectra, on average,"
-    summary = f"The model gives {subject} a {quantity} of {means[target]:.2f} for {target}."
     alerts = [
         f"{count} of {len(raw)} spectra are flagged ({reason}). Their importance means little."
-        for reason, count in flagged.head(5).items()
+        for reason, count in table["flag"][table["flag"] != ""].value_counts().head(5).items()
     ]
-    return target, summary, alerts
+    if means.isna().all():
+        unchecked = saved.model.predict(saved.prepare(raw.sample(MOST_IN_SPECIMEN)))
+        target = named or outputs[unchecked.mean(axis=0).argmax()]
+        return target, f"The model gives no call. Shown is what would count for {target}.", alerts
+    target = named or str(means.idxmax())
+    subject = "the spectrum" if len(raw) == 1 else f"the {len(raw)} spectra, on average,"
+    return (
+        target,
+        f"The model gives {subject} a {quantity} of {means[target]:.2f} for {target}.",
+        alerts,
+    )
 
 
 def _attribute(
     saved: SavedModel,
     method: Method,
-    spectra: Spectra,
+    raw: Spectra,
     reference: Reference,
     target: str,
     options: ExplainOptions,
     band: slice | None,
 ) -> InputExplanation:
     model, axis = saved.model, reference.wavenumber
-    of_prepared = attributor(method, model, reference, options.bands(axis))
-    whole = getattr(model, "judges_specimens", False)
+    attribute = attributor(method, model, reference, options.bands(axis))
+    output, scale = model.outputs_.index(target), Scaler(method)
+    total, within, done = np.zeros((2, len(axis))), np.empty(len(raw)), 0
 
-    def attribute(raw: Spectra, targets: np.ndarray) -> np.ndarray:
-        return of_prepared(saved.prepare(raw), targets)
-
-    def sweep(part: Spectra, band: slice) -> tuple[np.ndarray, np.ndarray]:
-        targets = np.full((len(part), 1), model.outputs_.index(target))
-        total, within, done = np.zeros(len(axis)), np.empty(len(part)), 0
-        for at, maps in scaled_maps(method, attribute, part, targets, whole):
-            total += maps[:, 0].sum(axis=0)
-            within[at] = maps[:, 0, band].mean(axis=1)
-            progress((done := done + len(at)) / len(spectra))
-        mean = total[None] / len(part)
-        return (mean if method.banded else smoothed(axis, mean))[0], within
+    def curve() -> np.ndarray:
+        mean = total[:1] / done
+        return (mean if method.banded else smoothed(axis, mean))[0]
 
     with progress_bar(method.title) as progress:
-        if band is None:
-            survey = sweep(spectra if whole else spectra.sample(_SURVEY), slice(None))[0]
-            peak = np.median(axis[survey == survey.max()])
-            near = np.flatnonzero(
-                np.abs(axis - peak) <= max(BAND_WIDTH / 2, np.abs(axis - peak).min())
-            )
-            band = slice(near[0], near[-1] + 1)
-        curve, within = sweep(spectra, band)
-    return InputExplanation(target, axis, curve, (axis[band][0], axis[band][-1]), within)
+        for at in in_blocks(model, np.arange(len(raw)), len(axis)):
+            prepared = saved.prepare(raw.take(at))
+            maps = scale(attribute(prepared, np.full((len(at), 1), output)))[:, 0]
+            total += [maps.sum(axis=0), prepared.intensity.sum(axis=0)]
+            done += len(at)
+            # The first block is a random sample, and so can choose the band for all.
+            band = band or _around_peak(axis, curve())
+            within[at] = maps[:, band].mean(axis=1)
+            progress(done / len(raw))
+    low, high = axis[band][[0, -1]]
+    return InputExplanation(target, axis, curve(), total[1] / done, (low, high), within)
+
+
+def _around_peak(axis: np.ndarray, curve: np.ndarray) -> slice:
+    highest = np.flatnonzero(curve == curve.max())  # a whole band, where the method has bands
+    near = np.flatnonzero(np.abs(axis - axis[highest[len(highest) // 2]]) <= BAND_WIDTH / 2)
+    return slice(near[0], near[-1] + 1)
 
 
 def _plates(
     method: Method,
     found: InputExplanation,
-    mean: np.ndarray,
     meta: pd.DataFrame,
     reference: Reference,
     classifies: bool,
@@ -188,7 +194,7 @@ def _plates(
     null = {"null level": 0.5 if method.scale == "rank" else 0.0}
     panels = [
         Panel(label, {found.target: found.curve}, null, height=2.0),
-        Panel("Intensity", {"training mean": reference.mean, name: mean}, height=1.5),
+        Panel("Intensity", {"training mean": reference.mean, name: found.spectrum}, height=1.5),
     ]
     caption = f"{method.title} for {found.target}, above the {name} after preprocessing."
     stem, coloured = f"input_{method.name}", [found.target, name]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from raman_dl.explain.bands import SMOOTHING
 from raman_dl.explain.curves import Curve
-from raman_dl.explain.dependence import LEAST_RANGE, Dependence
+from raman_dl.explain.dependence import Dependence
 from raman_dl.explain.evidence import SHUFFLES
 from raman_dl.explain.methods import Method
 from raman_dl.explain.saliency import Saliency
@@ -19,7 +19,7 @@ from raman_dl.report.saliency import Panel, stacked_plate
 
 MOST_STRIPS = 12
 """Classes or components drawn in one figure."""
-TOP_BANDS = "Top bands"
+_BOTH = "both classes"
 
 
 def section_title(method: Method) -> str:
@@ -42,7 +42,7 @@ def saliency_section(
     ]
     if found.bands:
         text += _how_to_read(study, found, leaky)
-    tables = {TOP_BANDS: band_table(study, found)} if found.bands else {}
+    tables = {"Top bands": band_table(study, found)} if found.bands else {}
     return Section(section_title(method), text, tables, [*_saliency_plates(study, found), *further])
 
 
@@ -83,7 +83,7 @@ def band_table(study: Study, found: Saliency) -> pd.DataFrame:
             band.p_value,
             band.assignment,
         ]
-        for band in found.bands
+        for band in sorted(found.bands, key=lambda band: "" if study.two_classes else band.output)
     ]
     return pd.DataFrame(rows, columns=[*names, "Tentative assignment"])
 
@@ -96,26 +96,39 @@ def weights_plate(study: Study, name: str, label: str, curves: Mapping[str, Curv
     if name == "coefficients":
         caption += " A coefficient is the change in log odds for one standard deviation of a point."
     axis = study.spectra.wavenumber
-    return stacked_plate(f"fold_{name}", name.capitalize(), axis, panels, caption, study.outputs)
+    return stacked_plate(
+        f"fold_{name}", name.capitalize(), axis, panels, caption, [*study.outputs, *curves]
+    )
 
 
 def dependence_section(study: Study, method: Method, found: Sequence[Dependence]) -> Section:
-    quantity = "Probability" if study.classifies else "Fraction"
+    quantity = "Log odds" if study.classifies else "Fraction"
     typical = dict(zip(study.outputs, study.typical, strict=True))
     caption = (
         "Above: the starred features, with 95% bands. Below: every feature that moves the "
-        f"{quantity.lower()} by more than {LEAST_RANGE}, at its place on the axis."
+        f"{quantity.lower()} by more than {found[0].least:g}, at its place on the axis."
     )
     axis = study.spectra.wavenumber
     plates = [
-        dependence_plate(name, each, quantity, axis, typical, caption)
+        dependence_plate(
+            f"dependence_{study.outputs.index(each.output) + 1}",
+            _titled(f"Partial dependence of {each.output}", study),
+            each,
+            quantity,
+            axis,
+            typical,
+            caption,
+        )
         for each in found
-        for name in [f"dependence_{study.outputs.index(each.output) + 1}"]
     ]
     text = [method.about, "This describes the model. No feature here is tested against chance."]
     if not study.classifies:
         text.append("The spectra are simulated mixtures that the model was not trained on.")
     return Section(section_title(method), text, figures=plates)
+
+
+def _titled(title: str, study: Study) -> str:
+    return title if study.classifies else f"{title}, on simulated mixtures"
 
 
 def _basis(study: Study, found: Saliency) -> str:
@@ -159,8 +172,8 @@ def _how_to_read(study: Study, found: Saliency, leaky: bool) -> list[str]:
 def _saliency_plates(study: Study, found: Saliency) -> list[Plate]:
     """One figure, or one for each `MOST_STRIPS` outputs."""
     method, names, plates = found.method, list(found.curves), []
-    title = method.title if study.classifies else f"{method.title}, on simulated mixtures"
-    over, spectra = ("groups", "class means") if study.classifies else ("mixtures", "components")
+    title = _titled(method.title, study)
+    over, spectra = ("groups", "class means") if study.classifies else ("mixtures", "references")
     caption = (
         f"{method.title} with its 95% band over {over}, then the {spectra} after preprocessing, "
         "then the test of each wavenumber against shuffled labels. Top bands are shaded."
@@ -173,7 +186,7 @@ def _saliency_plates(study: Study, found: Saliency) -> list[Plate]:
             _evidence_panel(study, found, shown),
         ]
         name, axis = f"saliency_{method.name}{page}", study.spectra.wavenumber
-        plates.append(stacked_plate(name, title, axis, panels, caption, shown))
+        plates.append(stacked_plate(name, title, axis, panels, caption, [*shown, _BOTH]))
     return plates
 
 
@@ -184,7 +197,7 @@ def _curve_panels(study: Study, found: Saliency, shown: Sequence[str]) -> list[P
         curves = found.curves
         label += f"\nof {study.outputs[1][:24]}" * found.method.signed
         if not found.method.each_spectrum:  # the AUC is the same from either side
-            curves = {"both classes": curves[shown[0]]}
+            curves = {_BOTH: curves[shown[0]]}
         level = float(np.mean(list(found.null.values())))
         return [Panel(label, curves, {null: level}, found.bands, names_bands=True, height=2.0)]
     return [
@@ -202,7 +215,7 @@ def _curve_panels(study: Study, found: Saliency, shown: Sequence[str]) -> list[P
 
 def _spectra_panel(study: Study, shown: Sequence[str], found: Saliency | None = None) -> Panel:
     lines = {name: study.typical[study.outputs.index(name)] for name in shown}
-    label = "Mean intensity" if study.classifies else "Component spectra"
+    label = "Mean intensity" if study.classifies else "References"
     bands = found.bands if found and len(study.outputs) == 2 else ()
     return Panel(label, lines, bands=bands, height=max(1.5, 0.2 * len(shown)))
 
