@@ -40,7 +40,8 @@ class Features:
     respond: Callable[[Sequence[Setting]], np.ndarray]
 
     def grid(self, feature: int, steps: int) -> np.ndarray:
-        return np.linspace(*np.quantile(self.values[:, feature], [0.05, 0.95]), steps)
+        low, high = np.quantile(self.values[:, feature], [0.05, 0.95])
+        return np.linspace(low, high, steps)
 
 
 @dataclass(frozen=True)
@@ -154,7 +155,8 @@ def _factors(study: Study, rows: np.ndarray) -> Features:
         copies = np.repeat(activations[None], len(settings), axis=0)
         for copy, setting in zip(copies, settings, strict=True):
             copy[:, list(setting)] = list(setting.values())
-        return model.predict_features(np.vstack(copies)).reshape(len(settings), len(rows), -1)
+        predicted = model.predict_features(copies.reshape(-1, len(shapes)))
+        return predicted.reshape(len(settings), len(rows), -1)
 
     peaks = study.spectra.wavenumber[shapes.argmax(axis=1)]
     names = [f"factor {k} ({peak:.0f} cm⁻¹)" for k, peak in enumerate(peaks, 1)]

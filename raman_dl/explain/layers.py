@@ -53,7 +53,8 @@ def _trace(network: nn.Module, spectra: Tensor) -> tuple[Tensor, list[tuple[nn.M
 
     Scaling before the convolutions may tie each point to all others, which would hide the fields.
     """
-    sources, outputs = [], {}
+    sources: list[Tensor] = []
+    outputs: dict[torch.Size, tuple[nn.Module, Tensor]] = {}
 
     def before(module: nn.Module, inputs: tuple[Any, ...]) -> None:
         if (

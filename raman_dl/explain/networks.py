@@ -20,7 +20,6 @@ from torch import Tensor, nn
 
 from raman_dl.explain.layers import FeatureLayer, last_feature_layer
 from raman_dl.explain.study import Reference
-from raman_dl.models.base import Classifier
 from raman_dl.nets.conv_regressor import Activations
 from raman_dl.nets.inference import CPU_BATCH_VALUES
 from raman_dl.preprocess.axis import interpolate
@@ -46,8 +45,8 @@ class LogOdds(nn.Module):
 
 def scoring_network(model: Any) -> nn.Module:
     """A network model as one module, from preprocessed spectra to log odds or fractions."""
-    network = LogOdds(model.network_) if isinstance(model, Classifier) else model.differentiable()
-    return network.eval()
+    unmixes = hasattr(model, "differentiable")
+    return (model.differentiable() if unmixes else LogOdds(model.network_)).eval()
 
 
 def vanilla_gradient(network: nn.Module, values: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -22,7 +22,8 @@ def responses(model: Model, spectra: Spectra, count: int, edit: Edit) -> np.ndar
         for k, copy in enumerate(copies, start):
             edit(k, copy)
         meta = known.iloc[np.tile(np.arange(len(values)), len(copies))]
-        answers.append(model.predict(spectra.replace(intensity=np.vstack(copies), meta=meta)))
+        changed = spectra.replace(intensity=copies.reshape(len(meta), -1), meta=meta)
+        answers.append(model.predict(changed))
     return np.concatenate(answers).reshape(count, len(values), -1)
 
 

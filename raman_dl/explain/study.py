@@ -56,7 +56,8 @@ class Study:
     @classmethod
     def of_folds(cls, spectra: Spectra, folds: Iterable[tuple[Model, np.ndarray]]) -> Study:
         """From fitted models and the rows that each held out. A row goes to the first of them."""
-        fold, models = np.full(len(spectra), -1), []
+        fold = np.full(len(spectra), -1)
+        models: list[Model] = []
         for model, rows in folds:
             fold[rows[fold[rows] < 0]] = len(models)
             models.append(model)

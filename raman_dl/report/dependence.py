@@ -33,7 +33,7 @@ def dependence_plate(
     labels = [f"{kind} {found.features.names[feature]}" for feature in found.chosen]
     with style():
         figure = Figure(figsize=(7.6, 5.8))
-        top, bottom = figure.subfigures(2, height_ratios=(1, 1.35))
+        top, bottom = figure.subfigures(2, squeeze=False, height_ratios=(1, 1.35))[:, 0]
         first = top.subplots(1, 2 * count - 1, squeeze=False)[0]
         for axes, feature, grid, curve, label in zip(
             first, found.chosen, found.grids, found.curves, labels, strict=False

@@ -86,7 +86,7 @@ def _draw_panel(axes: Axes, axis: np.ndarray, panel: Panel, coloured: Sequence[s
             turn, place = divmod(coloured.index(name), len(COLOURS))
             colour, dashes = COLOURS[place], ("-", "--", ":", "-.")[turn % 4]
         if isinstance(line, Curve):
-            edges = map(broken, (axis, line.low, line.high))
+            edges = broken(axis), broken(line.low), broken(line.high)
             axes.fill_between(*edges, color=colour, alpha=0.25, lw=0, rasterized=len(axis) > 5000)
         values = line.mean if isinstance(line, Curve) else line
         handles += axes.plot(broken(axis), broken(values), color=colour, ls=dashes, lw=1.0)

@@ -171,7 +171,8 @@ def _how_to_read(study: Study, found: Saliency, leaky: bool) -> list[str]:
 
 def _saliency_plates(study: Study, found: Saliency) -> list[Plate]:
     """One figure, or one for each `MOST_STRIPS` outputs."""
-    method, names, plates = found.method, list(found.curves), []
+    method, names = found.method, list(found.curves)
+    plates: list[Plate] = []
     title = _titled(method.title, study)
     over, spectra = ("groups", "class means") if study.classifies else ("mixtures", "references")
     caption = (
