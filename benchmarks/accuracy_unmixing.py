@@ -7,6 +7,8 @@ import numpy as np
 from harness import SHARED
 
 from raman_dl.io import read
+from raman_dl.models.decomposition import LeastSquares
+from raman_dl.simulate.references import References
 from raman_dl.workflows.config import build, compose
 from raman_dl.workflows.preprocess import build_pipeline
 
@@ -43,6 +45,9 @@ def main(names):
         "noisy": clean.replace(intensity=clean.intensity + noise),
     }
     truth = clean.meta.filter(like="fraction_")
+    plain = LeastSquares(References.from_spectra(references, despike=False))
+    errors = {title: plain(x.intensity) - truth.to_numpy() for title, x in sets.items()}
+    print("least squares:", ", ".join(f"{k} {np.mean(x**2) ** 0.5:.4f}" for k, x in errors.items()))
     for name in names:
         started = time.process_time()
         unmix = fitted(name, references)

@@ -1,5 +1,6 @@
 """Simulation, CNN training, SVR, NMF and least squares, on the simulated four-dye panel."""
 
+import logging
 import warnings
 from itertools import pairwise
 
@@ -105,6 +106,7 @@ def training(references, spectra, labels):
 
 def run():
     warnings.simplefilter("ignore")
+    logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
     references = References.from_spectra(simulate_ims().references)
     simulator, processing = PaperSimulator(references), PaperProcessing(references.blank)
 

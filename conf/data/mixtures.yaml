@@ -10,5 +10,7 @@ snr_cut: null  # between low and high S/N; null is the median
 validation:
   folds: 1  # of five; each is one more fit, without a fifth of the replicates
   samples: 500  # mixtures simulated from the replicates that a fold holds out
-  simulation: {recipe: paper}  # the same for every model, so that runs can be compared
+  # The same for every model, so that runs can be compared. On a coarse axis, the paper's shift of
+  # 4 points would be far more than an instrument drifts.
+  simulation: {recipe: paper, shift: 1}
 simulate: null  # makes all the data when there are no references

@@ -16,7 +16,7 @@ model:
   lr: 1.0e-3
   batch_size: 32
   steps: 10  # batches in an epoch
-  patience: 15
+  patience: 15  # epochs, for early stopping
   samples: null  # fresh mixtures for each batch, or the size of one fixed set
   simulation: ${simulation}
   trainer: ${trainer}

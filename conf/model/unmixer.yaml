@@ -14,7 +14,6 @@ model:
   lr: 1.0e-2
   batch_size: 128
   steps: 10  # batches in an epoch
-  patience: 15
   samples: null  # fresh mixtures for each batch, or the size of one fixed set
   simulation: ${simulation}
   trainer: ${trainer}

@@ -93,7 +93,7 @@ def assess(model: Unmixer, prepared: Spectra) -> Assessment:
     references, truth = model.references_, true_fractions(prepared.meta, model.outputs_)
     usual = SpectralDecomposition()
     solvers = {
-        PLAIN: LeastSquares(references),
+        PLAIN: LeastSquares(model.untouched_),
         DECOMPOSITION: LeastSquares(references, usual.order, usual.shift),
     }
     known = truth.mean()

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from raman_dl.nets.reference_fits import Alignment
+from raman_dl.nets.reference_fits import SEARCH_ORDER, Alignment, background_curves
 from raman_dl.simulate.filters import moving_mean
 from raman_dl.simulate.mixtures import InstrumentSimulator, Stream
 from raman_dl.simulate.references import References
@@ -43,9 +43,8 @@ class MixtureChecks:
 
     def __init__(self, references: References) -> None:
         self.align = Alignment(references, SEARCH)
-        known = np.c_[self.align.background, references.blank[:, None]]
-        known = known if len(references.blanks) else known[:, :-1]
-        means, others = references.means.astype(np.float64), np.linalg.qr(known.astype(float))[0]
+        others = np.linalg.qr(background_curves(references, SEARCH_ORDER).T)[0]
+        means = references.means.astype(np.float64)
         self.others = torch.tensor(others, dtype=torch.float32)
         self.unit = float(references.heights.mean())
         self.bands = torch.tensor((means - means @ others @ others.T) / self.unit).float()

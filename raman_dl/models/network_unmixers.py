@@ -29,7 +29,8 @@ class NetworkUnmixer(Unmixer):
     Args:
         steps: batches in an epoch.
         samples: train on one fixed set of this many mixtures; None draws each batch afresh.
-        patience: epochs without a better validation score before training stops.
+        patience: epochs without a better validation score before training stops; None never
+            stops early.
         simulation: the options of `raman_dl.simulate.mixtures.make_simulator`.
         trainer: options of Lightning's ``Trainer``.
     """
@@ -38,7 +39,7 @@ class NetworkUnmixer(Unmixer):
     batch_size: int = 64
     steps: int = 20
     samples: int | None = None
-    patience: int = 15
+    patience: int | None = None
     simulation: dict[str, Any] = field(default_factory=dict)
     trainer: dict[str, Any] = field(default_factory=dict)
     logger: dict[str, bool] = field(default_factory=dict)
@@ -81,8 +82,9 @@ class NetworkUnmixer(Unmixer):
             context.epoch_end(figures, self.predict)
             context.progress(figures["epoch"] / options["max_epochs"])
 
-        stop = EarlyStopping("val_rmse", patience=self.patience, strict=False)
-        callbacks = [EpochEnd(report), stop]
+        callbacks: list[Any] = [EpochEnd(report)]
+        if self.patience:
+            callbacks.append(EarlyStopping("val_rmse", patience=self.patience, strict=False))
         module = RegressorModule(self.network_[1], self.lr)
         fit_module(module, data, options, self.logger, context.log_dir, callbacks)
         self.network_.cpu().eval()
@@ -100,6 +102,7 @@ class ConvolutionalUnmixer(NetworkUnmixer, PaperUnmixer):
     """The paper's CNN, or with ``components`` its NMF-CNN. See `ConvRegressor` for the options."""
 
     kind = "cnn_unmixer"
+    patience: int | None = 15
     filters: Sequence[int] = (16, 32, 64, 128)
     kernel: int = 24
     dense: int = 700

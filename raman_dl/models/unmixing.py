@@ -47,6 +47,7 @@ class Unmixer(Model):
         self.check(spectra)
         run, references = context or FitContext(), References.from_spectra(spectra)
         self._adopt(references)
+        self.untouched_ = References.from_spectra(spectra, despike=False)
         self.limits_ = self.checks_.limits(references, run.seed)
         self.curves_: dict[str, Langmuir] = {}
         self._fit(run)
@@ -143,6 +144,7 @@ class Unmixer(Model):
 
     def _adopt(self, references: References) -> None:
         self.references_, self.outputs_ = references, references.names
+        self.untouched_ = references  # for the plain baseline; a saved model keeps only one set
         self.checks_ = MixtureChecks(references)
 
     @abstractmethod

@@ -56,8 +56,8 @@ class ConvRegressor(nn.Module):
         self.dropout = nn.Dropout(dropout)
         self.output = nn.Linear(dense, n_outputs)
         for layer in (*self.blocks, self.dense, self.output):
-            nn.init.xavier_uniform_(layer.weight)  # type: ignore[arg-type]
-            nn.init.zeros_(layer.bias)  # type: ignore[arg-type]
+            nn.init.xavier_uniform_(layer.weight)
+            nn.init.zeros_(layer.bias)
         nn.init.constant_(self.output.bias, 1 / n_outputs)
 
     def forward(self, spectra: Tensor) -> Tensor:

@@ -40,11 +40,9 @@ class Alignment(nn.Module):
     def __init__(self, references: References, shift: float) -> None:
         super().__init__()
         self.move = Shift(references.wavenumber)
-        self.components = len(references.names)
         grid = torch.linspace(-1.25 * shift, 1.25 * shift, SHIFT_STEPS)
-        shapes = [references.means, *([references.blank[None]] if len(references.blanks) else [])]
-        shapes = torch.tensor(np.concatenate(shapes))
-        curves = np.linalg.qr(background_curves(references, SEARCH_ORDER, blank=False).T)[0]
+        shapes = torch.tensor(np.r_[references.means, background_curves(references, -1)]).float()
+        curves = np.linalg.qr(_polynomials(references.wavenumber, SEARCH_ORDER).T)[0]
         trials = []
         for by in grid:
             moved = self.move(shapes, by.expand(len(shapes), 1)).double().numpy()
@@ -158,8 +156,12 @@ def _blend(fits: Tensor, weights: Tensor) -> Tensor:
     return (weights[..., None] * fits[..., :-2]).sum(dim=1)
 
 
-def background_curves(references: References, order: int, blank: bool = True) -> np.ndarray:
-    """The blank, if there is one, then polynomials: at most one for every 8 points."""
-    axis = references.wavenumber
-    curves = polynomials(axis, max(order, 0))[: min(order + 1, len(axis) // 8)]
-    return np.r_[references.blank[None], curves] if blank and len(references.blanks) else curves
+def background_curves(references: References, order: int) -> np.ndarray:
+    """The blank, if there is one, then polynomials."""
+    curves = _polynomials(references.wavenumber, order)
+    return np.r_[references.blank[None], curves] if len(references.blanks) else curves
+
+
+def _polynomials(axis: np.ndarray, order: int) -> np.ndarray:
+    """None for order -1, and at most one for every 8 points."""
+    return polynomials(axis, max(order, 0))[: min(order + 1, len(axis) // 8)]

@@ -38,7 +38,7 @@ class References:
     blanks: np.ndarray
 
     @classmethod
-    def from_spectra(cls, spectra: Spectra) -> References:
+    def from_spectra(cls, spectra: Spectra, despike: bool = True) -> References:
         """``label`` names each spectrum's component, or is ``blank``."""
         labels = component_labels(spectra)
         names = sorted(set(labels) - {BLANK})
@@ -53,9 +53,11 @@ class References:
                 "from a background. Use a wider range."
             )
         found = {
-            name: _without_spikes(spectra.take(labels == name).sample(MOST_REPLICATES).intensity)
+            name: spectra.take(labels == name).sample(MOST_REPLICATES).intensity
             for name in set(labels)
         }
+        if despike:
+            found = {name: _without_spikes(values) for name, values in found.items()}
         blanks = found.get(BLANK, np.empty((0, len(spectra.wavenumber)), np.float32))
         blank = blanks.mean(axis=0) if len(blanks) else 0
         replicates = [found[name] - blank for name in names]

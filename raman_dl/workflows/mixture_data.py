@@ -12,7 +12,7 @@ from raman_dl.errors import RamanError, listing
 from raman_dl.evaluate.unmixing import true_fractions
 from raman_dl.io import read
 from raman_dl.models.unmixing import concentration_series
-from raman_dl.preprocess import Pipeline, onto_axis
+from raman_dl.preprocess import Pipeline, Step, onto_axis
 from raman_dl.preprocess.axis import covers
 from raman_dl.simulate.ims import Panel
 from raman_dl.simulate.references import BLANK, FEWEST_POINTS, References, component_labels
@@ -50,7 +50,7 @@ class MixtureData:
 
 
 @dataclass(frozen=True)
-class _OntoAxis:
+class _OntoAxis(Step):
     name = "resample"
     target: np.ndarray
 

@@ -71,7 +71,9 @@ def unmix(config: DictConfig, folder: Path) -> dict[str, Any]:
     folds = validation["folds"] if metrics["held_out_replicates"] else 0
     tasks: list[Any] = [partial(fit, model, references, config.seed, folder / "logs")]
     tasks += [partial(trial, model, data, validation, k, config.seed) for k in range(folds)]
-    with progress_bar(f"Fitting {folds} fold(s) and the final model") as progress:
+    with progress_bar(
+        f"Fitting {f'{folds} fold(s) and ' if folds else ''}the final model"
+    ) as progress:
         final, *trials = run_tasks(tasks, model.parallel, progress)
     mixtures = validation_split(data, validation, 0 if folds else None)[1]
     (folder / SIMULATED_DATA).unlink(missing_ok=True)  # left by a run that is being resumed

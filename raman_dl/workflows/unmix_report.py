@@ -221,12 +221,10 @@ def _references(metrics: Metrics, model: Unmixer) -> Section:
 def _against_truth(found: Assessment, method: str, name: str, title: str) -> list[Chart]:
     rows = slice(None, None, len(found.truth) // MOST_PLOTTED + 1)
     predicted = pd.DataFrame(found.fractions[method], columns=found.truth.columns)
-    both = {
-        "True fraction": found.truth[rows].stack(),
-        "Predicted fraction": predicted[rows].stack(),
-    }
+    x, y = "True fraction", "Predicted fraction"
+    both = {x: found.truth[rows].stack(), y: predicted[rows].stack()}
     table = pd.DataFrame(both).dropna().rename_axis(["row", "Component"]).reset_index()
-    chart = Chart(name, title, "scatter", table, *both, "Component", diagonal=True)  # type: ignore[arg-type,misc]
+    chart = Chart(name, title, "scatter", table, x, y, "Component", diagonal=True)
     return [chart] if len(table) else []
 
 

@@ -11,7 +11,7 @@ from raman_dl.simulate.ims import KD, simulate_ims
 from raman_dl.workflows.config import build, compose
 from raman_dl.workflows.preprocess import build_pipeline
 
-QUICK = ("data.validation.samples=40", "++explain=false")
+QUICK = ("data.validation.samples=40", "explain=false")
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +88,17 @@ def test_the_report_has_maps_curves_and_cautions(run):
     maps = read_table(run.folder / "figures" / "abundance_maps.csv")
     np.testing.assert_allclose(maps["miR-21"], run.predictions["fraction_miR-21"], atol=1e-6)
     assert run.metrics["langmuir"]["miR-21"]["kd"] == pytest.approx(KD["miR-21"], rel=0.1)
+
+
+def test_single_replicates_and_mixtures_of_unknown_composition(panel, tmp_path):
+    unknown = panel.measured.replace(meta=panel.measured.meta[[]])
+    data = stored(tmp_path, references=panel.references.take([0, 5]), measured=unknown.take([0]))
+    done = raman_dl.train(
+        "model=svr", "model.samples=50", *data, *QUICK, f"output_dir={tmp_path}/a"
+    )
+    assert not done.metrics["held_out_replicates"]
+    assert done.metrics["measured"]["rmse_label"]["value"] is None
+    assert list(done.predictions["flag"]) == ["unknown component"]  # it holds a third dye
 
 
 @pytest.mark.parametrize(
