@@ -72,7 +72,7 @@ def write_comparison(folder: Path, comparison: Comparison) -> Path:
         sections.append(Section("Pairs", tables={_title(comparison): _pairs(comparison)}))
     runs = comparison.table[["model", "runs"]].rename(columns=str.capitalize)
     sections.append(Section("Runs", tables={"Each has a report of its own": runs}))
-    cautions = [*_own_cautions(comparison), *(LIMITS if comparison.winners else ())]
+    cautions = [*_inherited(comparison, "cautions"), *(LIMITS if comparison.winners else ())]
     words = (summary(comparison), sections, _alerts(comparison), cautions)
     return write_report(folder, Report("Comparison", *words, simulated, leaky))
 
@@ -141,16 +141,15 @@ def _runs(comparison: Comparison) -> list[Run]:
 
 
 def _alerts(comparison: Comparison) -> list[str]:
-    found = [f"Job {job} failed. {cause}" for job, cause in comparison.failed.items()]
-    found += [text for run in _runs(comparison) for text in run.metrics.get("alerts", ())]
-    return list(dict.fromkeys(found))
+    failures = [f"Job {job} failed. {cause}" for job, cause in comparison.failed.items()]
+    return [*failures, *_inherited(comparison, "alerts")]
 
 
-def _own_cautions(comparison: Comparison) -> list[str]:
-    """The runs' cautions, each with the models that it concerns unless that is all of them."""
+def _inherited(comparison: Comparison, kind: str) -> list[str]:
+    """The runs' alerts or cautions, each with the models that it concerns, unless that is all."""
     concerned: dict[str, dict[str, None]] = {}
     for each in (each for contenders in comparison.sets for each in contenders):
-        for text in (text for run in each.runs for text in run.metrics.get("cautions", ())):
+        for text in (text for run in each.runs for text in run.metrics[kind]):
             concerned.setdefault(text, {})[each.label()] = None
     return [
         text if len(models) == len(comparison.table) else f"{', '.join(models)}: {text}"

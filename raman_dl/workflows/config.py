@@ -48,7 +48,14 @@ def compose(
         config = open_hydra(config_dir).compose_config(config_name, words, RunMode.RUN)
         if config.hydra.run.dir != ".":
             config.output_dir = config.hydra.run.dir
+        require_folder_to_resume(config)
         return job_config(config, config.hydra.runtime.choices)
+
+
+def require_folder_to_resume(config: DictConfig) -> None:
+    """A folder named after the time is new, so resuming in it would silently start again."""
+    if config.resume and "${now:" in str(config._get_node("output_dir")):
+        raise RamanError("resume=true needs the folder to continue. Add output_dir=FOLDER.")
 
 
 def open_hydra(config_dir: Path | None = None) -> Hydra:

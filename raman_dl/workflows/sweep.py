@@ -24,7 +24,14 @@ from raman_dl.io.atomic import write_text
 from raman_dl.resources import available_cores
 from raman_dl.workflows import launchers
 from raman_dl.workflows.compare import Comparison, compare
-from raman_dl.workflows.config import config_errors, job_config, open_hydra, plain, spelled
+from raman_dl.workflows.config import (
+    config_errors,
+    job_config,
+    open_hydra,
+    plain,
+    require_folder_to_resume,
+    spelled,
+)
 from raman_dl.workflows.console import say
 from raman_dl.workflows.distributed import is_distributed, require_distributable
 from raman_dl.workflows.run_folder import (
@@ -34,7 +41,13 @@ from raman_dl.workflows.run_folder import (
     AlreadyFinished,
     require_same_config,
 )
-from raman_dl.workflows.sweep_folder import claim, describe, error_file, require_claimable
+from raman_dl.workflows.sweep_folder import (
+    abandon_if_refused,
+    claim,
+    describe,
+    error_file,
+    require_claimable,
+)
 from raman_dl.workflows.train import run
 
 MOST_JOBS = 1000
@@ -75,6 +88,7 @@ def sweep(
     _require_resumable(folder, planned.configs)
     claim(folder, planned.swept)
     _launch(planned, folder)
+    abandon_if_refused(folder)
     return compare(folder, folder)
 
 
@@ -85,6 +99,9 @@ def compose_sweep(
     with config_errors():
         hydra, words = open_hydra(config_dir), [spelled(word, True) for word in overrides]
         master = hydra.compose_config(config_name, words, RunMode.MULTIRUN)
+        if "${output_dir}" not in str(master.hydra.sweep._get_node("dir")):
+            master.output_dir = master.hydra.sweep.dir
+        require_folder_to_resume(master)
         listed = [f"{key}={value}" for key, value in (master.hydra.sweeper.params or {}).items()]
         parser = OverridesParser.create(config_loader=hydra.config_loader)
         parsed = parser.parse_overrides([*listed, *master.hydra.overrides.task])

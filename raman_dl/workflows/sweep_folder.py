@@ -1,5 +1,6 @@
 """A sweep's folder: a numbered run for each job, the list of jobs, and each failure's cause."""
 
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -30,6 +31,20 @@ def require_claimable(folder: Path, jobs: Sequence[dict[str, str]], resume: bool
     if folder.is_file() or (occupied and not (started and resume)):
         remedy = ", or add resume=true to continue that sweep" if started else ""
         raise RamanError(f"{folder} exists and is not empty. Choose another output_dir{remedy}.")
+
+
+def abandon_if_refused(folder: Path) -> None:
+    """Where every job refused its input, leave the folder free for the corrected command."""
+    jobs = [folder / str(number) for number in range(len(read_jobs(folder)))]
+    if any(any(job.glob("*")) or not error_file(job).exists() for job in jobs):
+        return
+    causes = [error_file(job).read_text(encoding="utf-8").splitlines() for job in jobs]
+    if all(len(lines) == 1 for lines in causes):
+        for file in (folder / JOBS, folder / "multirun.yaml", *map(error_file, jobs)):
+            file.unlink(missing_ok=True)
+        for made in (*jobs, folder / ".submitit"):
+            shutil.rmtree(made, ignore_errors=True)
+        raise RamanError(f"No job could be run. The first: {causes[0][0]}")
 
 
 def error_file(job: Path) -> Path:

@@ -80,7 +80,7 @@ def report_tuning(folder: Path, trials: pd.DataFrame | None, error: str) -> dict
     )
     names = {"trial": "Trial", "error": error, "state": "State"}
     points = trials.dropna(subset="error")[list(names)].rename(columns=names)
-    chart = Chart("trials", "Trials of the saved model", "scatter", points, *names.values())
+    chart = Chart("trials", "Trials of the saved model", "scatter", points, "Trial", error, "State")
     tables = {"The options chosen": chosen.rename(columns=names)}
     add_section(folder, Section("Tuning", [text], tables, [chart]))
     changed = " ".join(f"{key}={value}" for key, value in options.items())

@@ -77,7 +77,7 @@ def test_a_bad_search_is_refused(override, words):
 @pytest.mark.slow
 def test_a_tuned_run_saves_the_plain_model_that_it_reports(train_on, make_cohort):
     weak = ("model.estimator.n_components=1", "tune=optuna", "tune.trials=5", "split.folds=3")
-    run = train_on(make_cohort(effect=0.25, classes="abc"), *weak, "++explain=false")
+    run = train_on(make_cohort(effect=0.25, classes="abc"), *weak, "explain=false")
     chosen = run.metrics["tuning"]["options"]["model.estimator.n_components"]
     assert run.model.model.estimator_.n_components == chosen > 1
     assert "fold 2" in (run.folder / "report.html").read_text()
@@ -88,7 +88,7 @@ def test_an_unmixer_is_tuned_on_simulated_mixtures(tmp_path):
     run = train(
         *("model=nmf_svr", "model.samples=150", "model.components=8", "model.gamma=1000.0"),
         *("tune=optuna", "tune.trials=3", "tune.folds=2", "data.validation.folds=0"),
-        *("data.validation.samples=32", "++explain=false", f"output_dir={tmp_path}"),
+        *("data.validation.samples=32", "explain=false", f"output_dir={tmp_path}"),
     )
     trials = pd.read_csv(tmp_path / "trials.csv")
     assert trials["error"][trials["chosen"]].item() < 0.8 * trials["error"][0]

@@ -49,7 +49,7 @@ def test_a_run_on_disk_preprocesses_once_and_predicts_as_in_memory(
     monkeypatch.setenv("RAMAN_DL_MEMORY_MB", "0.001")
     cohort, sizes, apply = make_cohort(), [], Pipeline.__call__
     monkeypatch.setattr(Pipeline, "__call__", lambda *x: sizes.append(len(x[1])) or apply(*x))
-    run = train_on(cohort, "model=mlp", "trainer.max_epochs=8", "split=holdout", "++explain=false")
+    run = train_on(cohort, "model=mlp", "trainer.max_epochs=8", "split=holdout", "explain=false")
     assert sum(sizes) < 4 * len(cohort)  # it would be over 14 times, if done in each epoch
     assert run.metrics["spectrum"]["balanced_accuracy"]["value"] > 0.9
     assert not list(run.folder.rglob(".partial-*"))

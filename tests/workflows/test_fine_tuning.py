@@ -6,7 +6,7 @@ from raman_dl import RamanError, predict
 from raman_dl.preprocess import onto_axis
 
 pytestmark = pytest.mark.usefixtures("without_reports")
-QUICK = ("model=mlp", "split.folds=2", "++explain=false")
+QUICK = ("model=mlp", "split.folds=2", "explain=false")
 FROZEN = ("model.lr=1e-12", "trainer.max_epochs=1")
 OWN_NETWORK = """
 from torch import nn

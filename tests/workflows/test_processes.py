@@ -61,7 +61,7 @@ def common(tmp_path, make_cohort, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("RAMAN_DL_CORES", "1")
     write(tmp_path / "cohort.h5", make_cohort(effect=0.3))
-    return ("data=file", "data.path=cohort.h5", "preprocess=snv", "++explain=false")
+    return ("data=file", "data.path=cohort.h5", "preprocess=snv", "explain=false")
 
 
 def command(fault, *words, **variables):

@@ -18,7 +18,7 @@ JOBS = ("model=mlp", "trainer.max_epochs=3", "model.lr=1e-4,1e-2,1e30", "seed=0,
 def common(tmp_path_factory, make_cohort):
     path = tmp_path_factory.mktemp("data") / "cohort.h5"
     write(path, make_cohort(effect=0.3))
-    return ("data=file", f"data.path={path}", "preprocess=snv", "split.folds=2", "++explain=false")
+    return ("data=file", f"data.path={path}", "preprocess=snv", "split.folds=2", "explain=false")
 
 
 @pytest.fixture(scope="module")
@@ -102,6 +102,18 @@ def test_a_bad_sweep_is_refused_before_anything_is_written(override, words, tmp_
     assert not list(tmp_path.iterdir())
 
 
+def test_a_sweep_whose_jobs_all_refuse_leaves_its_folder_free(tmp_path):
+    with pytest.raises(RamanError, match=r"No job could be run.*needs your spectra"):
+        sweep("model=pca_lda", "data=file", "seed=0,1", f"hydra.sweep.dir={tmp_path}")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("start", [train, sweep])
+def test_resuming_needs_a_folder(start):
+    with pytest.raises(RamanError, match="Add output_dir"):
+        start("resume=true")
+
+
 def test_hydras_flags(tmp_path, capsys):
     (tmp_path / "model").mkdir()
     mine = "# @package _global_\ndefaults: [mlp, _self_]\nmodel: {lr: 0.125}\n"
@@ -144,7 +156,7 @@ def test_memory_stays_level_over_twenty_jobs(common, tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_unmixing_runs_are_compared_and_plotted_against_the_swept_option(tmp_path):
-    small = ("model=nmf_svr", "model.components=8", "data.validation.folds=0", "++explain=false")
+    small = ("model=nmf_svr", "model.components=8", "data.validation.folds=0", "explain=false")
     result = sweep(*small, "model.samples=20,300", f"output_dir={tmp_path}")
     assert result.table["model"].tolist() == ["nmf_svr samples=300", "nmf_svr samples=20"]
     best, worst = result.table["rmse_label"]
