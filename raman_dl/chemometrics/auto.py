@@ -148,31 +148,26 @@ class AutoClassifier(SpectralClassifier):
         return np.tensordot(self.shares_, families, 1)
 
     def _charts(self, data: Labelled) -> list[Chart]:
-        weight, accuracy = "Share of the blend", "Inner balanced accuracy"
-        names = [member.name for member in (*self.ridges_, *self.networks_)]
-        shares = np.r_[self.shares_[0] * self.ridge_weights_, self.shares_[1:]]
-        table = pd.DataFrame({"Member": names, weight: shares, accuracy: self.accuracies_})
-        return [
-            Chart(
-                "auto_weights",
-                "What the blend is made of",
-                "bar",
-                table,
-                x="Member",
-                y=weight,
-                caption="With few groups the shares stay near their starting values.",
-            ),
-            Chart(
-                "auto_members",
-                "Each member alone",
-                "bar",
-                table,
-                x="Member",
-                y=accuracy,
-                levels={"chance": 1 / len(self.classes_)},
-                caption="These scores tuned the model, so they are optimistic. Do not report them.",
-            ),
-        ]
+        table = pd.DataFrame(
+            {
+                "Member": [member.name for member in (*self.ridges_, *self.networks_)],
+                "share": np.r_[self.shares_[0] * self.ridge_weights_, self.shares_[1:]],
+                "accuracy": self.accuracies_,
+            }
+        )
+        chart = Chart(
+            "auto_members",
+            "The members of the blend",
+            "heatmap",
+            table.round(2).melt("Member", var_name="Measure", value_name="Value"),
+            x="Measure",
+            y="Member",
+            hue="Value",
+            annotate=True,
+            caption="Each member's share, and its balanced accuracy alone. These accuracies tuned "
+            "the model, so they are optimistic. With few groups the shares stay near their start.",
+        )
+        return [chart]
 
 
 def _even_sample(targets: Targets, most: int, seed: int) -> np.ndarray:

@@ -42,7 +42,7 @@ class NoisyNetworks(BaseEstimator):
 
     @property
     def name(self) -> str:
-        return "network, " + " + ".join(self.views)
+        return "network, " + (self.views[0] if len(self.views) == 1 else f"{len(self.views)} views")
 
     def features(self, views: dict[str, np.ndarray]) -> np.ndarray:
         return np.hstack([views[name] for name in self.views])

@@ -77,9 +77,10 @@ def test_progress_and_charts(make_cohort):
     estimator = AutoClassifier(kernel_size=40).fit(*arguments, progress=shares.append)
     assert shares == sorted(shares)
     assert shares[-1] == 1
-    weights = estimator.charts(*arguments)[0]
-    assert weights.table["Share of the blend"].sum() == pytest.approx(1)
-    assert weights.table["Member"].is_unique
+    (chart,) = estimator.charts(*arguments)
+    members = chart.table.pivot(index="Member", columns="Measure", values="Value")
+    assert members["share"].sum() == pytest.approx(1, abs=0.04)
+    assert members["accuracy"].median() > 0.9
 
 
 def test_the_config_is_blind_to_exposure_and_leaves_the_background_to_the_model(make_cohort):
