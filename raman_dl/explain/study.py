@@ -122,7 +122,7 @@ class Study:
 
     @cached_property
     def units(self) -> Units:
-        """The mean spectra of all groups, held out or not."""
+        """The mean spectra of the groups, held out or not; of a sample, if there are many."""
         return self.unit_means(*self._overview)
 
     @cached_property
@@ -147,7 +147,10 @@ class Study:
     @cached_property
     def _overview(self) -> tuple[np.ndarray, np.ndarray]:
         most = max(200, BLOCK_VALUES // len(self.spectra.wavenumber))
-        rows = _first_dealt(self._dealt, most, MOST_GROUPS)
+        # Shuffling costs units times outputs, and many classes need no thousands of groups.
+        outputs = len(self.outputs)
+        units = max(20 * outputs, min(MOST_GROUPS, 4 * MOST_GROUPS // outputs))
+        rows = _first_dealt(self._dealt, most, units)
         return rows, self.read(rows).intensity
 
     @cached_property

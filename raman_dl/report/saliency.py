@@ -19,8 +19,11 @@ from raman_dl.report.draw import Plate
 from raman_dl.report.style import COLOURS, GUIDE, style
 
 FORMATS = ("png", "svg", "pdf")
+# In inches. The legends take the width that is left.
+_WIDTH, _LEFT, _PANEL, _LABEL = 7.6, 1.0, 4.95, 0.62
+_TOP, _BOTTOM, _GAP, _BAND_NAMES = 0.35, 0.5, 0.16, 0.33
 _SHADE = "#e4e4e4"
-_LABELS_ACROSS = 48  # upright labels that fit along the axis
+_LABELS_ACROSS = 42  # upright labels that fit along the axis
 
 
 @dataclass(frozen=True)
@@ -51,16 +54,20 @@ def stacked_plate(
     coloured: Sequence[str],
 ) -> Plate:
     """Panels from top to bottom. Lines named in ``coloured`` keep a colour; others are black."""
-    heights = [panel.height for panel in panels]
+    above = [_GAP + _BAND_NAMES * bool(panel.names_bands and panel.bands) for panel in panels]
+    height = _TOP + sum(above) + sum(panel.height for panel in panels) + _BOTTOM
     with style():
-        room = 0.9 + 0.3 * sum(bool(panel.names_bands and panel.bands) for panel in panels)
-        figure = Figure(figsize=(7.6, room + sum(heights)))
-        grid = figure.subplots(len(panels), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
-        for axes, panel in zip(grid, panels, strict=True):
+        # Placed by hand: automatic layout of a dozen panels takes longer than explaining them.
+        figure, edge = Figure(figsize=(_WIDTH, height), layout="none"), height - _TOP
+        figure.text(_LEFT / _WIDTH, edge / height, title, size=10)
+        for panel, room in zip(panels, above, strict=True):
+            edge -= room + panel.height
+            box = (_LEFT / _WIDTH, edge / height, _PANEL / _WIDTH, panel.height / height)
+            axes = figure.add_axes(box)
             _draw_panel(axes, axis, panel, coloured)
-        grid[0].set_title(title, pad=30 if panels[0].names_bands and panels[0].bands else 6)
-        grid[-1].set_xlabel(WAVENUMBER)
-        figure.align_ylabels()
+            axes.yaxis.set_label_coords(-_LABEL / _PANEL, 0.5)
+            axes.tick_params(labelbottom=panel is panels[-1])
+        axes.set_xlabel(WAVENUMBER)
     return Plate(name, figure, _numbers(axis, panels), caption, FORMATS)
 
 
@@ -71,7 +78,7 @@ def with_gaps(axis: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 def side_legend(axes: Axes, handles: Sequence[Artist], names: Sequence[str]) -> None:
     """A legend to the right of the panel, where it hides no band."""
-    short = [name if len(name) <= 24 else f"{name[:14]}…{name[-9:]}" for name in names]
+    short = [name if len(name) <= 20 else f"{name[:11]}…{name[-8:]}" for name in names]
     axes.legend(
         handles, short, loc="upper left", bbox_to_anchor=(1, 1), fontsize=8, handlelength=1.4
     )
@@ -95,6 +102,7 @@ def _draw_panel(axes: Axes, axis: np.ndarray, panel: Panel, coloured: Sequence[s
         axes.axvspan(band.low, band.high, color=_SHADE, lw=0.8, zorder=0)
     if panel.names_bands:
         _name_bands(axes, axis, panel.bands)
+    axes.ticklabel_format(axis="y", scilimits=(-3, 5), useOffset=False)
     axes.set(ylabel=panel.label, xlim=(axis[0], axis[-1]))
     side_legend(axes, handles, [*panel.lines, *panel.levels])
 
