@@ -185,11 +185,8 @@ def in_blocks(model: Model, positions: np.ndarray, width: int) -> list[np.ndarra
     """Random, ascending parts of `BLOCK` values, at ``width`` each; specimens stay together."""
     if judges_specimens(model):
         return [positions]
-    count = min(len(positions), -(-len(positions) * width // BLOCK))
-    return [
-        np.sort(part)
-        for part in np.array_split(np.random.default_rng(0).permutation(positions), count)
-    ]
+    shuffled, step = np.random.default_rng(0).permutation(positions), max(1, BLOCK // width)
+    return [np.sort(shuffled[start : start + step]) for start in range(0, len(positions), step)]
 
 
 def means_by(keys: np.ndarray, values: np.ndarray) -> np.ndarray:

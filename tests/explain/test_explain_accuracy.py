@@ -43,6 +43,7 @@ def test_every_method_that_fits_runs_on_an_nmf_cnn(tmp_path):
     assert len(found) == 7 and found["dependence"][0].features.factors
     curve, axis = found["grad_cam"].curves["miR-21"].mean, run.model.wavenumber
     assert axis[curve.argmax()] == pytest.approx(557, abs=6)
-    new = read(run.folder / "simulated.h5").take([0])
+    mixtures = read(run.folder / "simulated.h5")
+    new = mixtures.take([mixtures.column("fraction_miR-21").argmax()])
     alone = explain_input(run, new, "all", ExplainOptions(target="miR-21"), output=tmp_path / "new")
     assert len(alone) == 5 and alone["grad_cam"].band[0] <= 557 <= alone["grad_cam"].band[1]
