@@ -12,6 +12,10 @@ from torchmetrics.classification import MulticlassAUROC, MulticlassRecall
 
 from raman_dl.training.batches import Batch
 
+MERGED_STEPS = 64
+"""Steps whose logits are joined. Each small tensor that is kept can stop the allocator from reusing
+a whole batch's memory, which over a million spectra adds up to gigabytes."""
+
 
 class ClassifierModule(LightningModule):
     """Trains a network with class-weighted cross-entropy, AdamW and a one-cycle schedule.
@@ -55,6 +59,9 @@ class ClassifierModule(LightningModule):
         # Scored once an epoch: updating metrics each step costs a tenth of a small network's step.
         self._logits.append(logits.detach())
         self._labels.append(batch["label"])
+        if (batch_idx + 1) % MERGED_STEPS == 0:
+            for kept in (self._logits, self._labels):
+                kept[-MERGED_STEPS:] = [torch.cat(kept[-MERGED_STEPS:])]
         return functional.cross_entropy(logits, batch["label"], self.weights)
 
     def on_train_epoch_end(self) -> None:
