@@ -58,7 +58,8 @@ def stacked_plate(
     height = _TOP + sum(above) + sum(panel.height for panel in panels) + _BOTTOM
     with style():
         # Placed by hand: automatic layout of a dozen panels takes longer than explaining them.
-        figure, edge = Figure(figsize=(_WIDTH, height), layout="none"), height - _TOP
+        figure, edge = Figure(figsize=(_WIDTH, height)), height - _TOP
+        figure.set_layout_engine("none")
         figure.text(_LEFT / _WIDTH, edge / height, title, size=10)
         for panel, room in zip(panels, above, strict=True):
             edge -= room + panel.height
