@@ -13,7 +13,7 @@ from harness import Result, seconds, show
 
 from raman_dl import write
 
-JOBS, EPOCHS, ROWS = 8, 8, 448
+JOBS, EPOCHS, ROWS = 8, 5, 448
 
 
 def launch(*words: object) -> float:
