@@ -17,6 +17,7 @@ from raman_dl.spectra import Spectra
 from raman_dl.workflows.console import say, show_table
 
 MOST_SHOWN = 20
+MOST_DETAILS = 3
 Inputs = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 
@@ -66,9 +67,15 @@ def predict_to_file(
     table = predict(model, inputs, **options)
     write_table(output, table)
     if "specimen_call" in table:
-        specimens = specimen_table(table, ["specimen"], model.model.outputs_).drop(columns="set")
+        details = list(table.loc[:, "specimen_set":"flag"].columns[1:-1][:MOST_DETAILS])
+        specimens = specimen_table(table, ["specimen"], model.model.outputs_, details)
         say(f"{len(specimens)} specimen(s), taken from {table.attrs['specimens']}:")
-        shown = specimens.head(MOST_SHOWN).round(3).replace({"call": {"": "no call"}})
+        shown = (
+            specimens.drop(columns="set")
+            .head(MOST_SHOWN)
+            .round(3)
+            .replace({"call": {"": "no call"}})
+        )
         show_table(shown.astype(object).fillna(""))
         if len(specimens) > MOST_SHOWN:
             say(f"... and {len(specimens) - MOST_SHOWN} more")
