@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import raman_dl
 from raman_dl import RamanError, Spectra, read, write
 from raman_dl.spectra import concatenate
 
@@ -46,3 +47,12 @@ def test_the_hash_follows_values_and_labels(make_cohort):
         cohort.replace(meta=cohort.meta.assign(label=cohort.column("label")[::-1])),
     ]
     assert len({spectra.fingerprint() for spectra in changed}) == 3
+
+
+@pytest.mark.parametrize("call", [raman_dl.resolve, raman_dl.cluster])
+def test_an_empty_selection_and_a_misspelt_option_are_refused(call, make_cohort, tmp_path):
+    cohort = make_cohort()
+    with pytest.raises(RamanError, match="no spectra"):
+        call(cohort.take(cohort.column("label") == "absent"), tmp_path)
+    with pytest.raises(RamanError, match="no option sede"):
+        call(cohort, tmp_path, sede=1)

@@ -52,8 +52,8 @@ def cross_validate(
     if refit_rows is None:
         return run_tasks(tasks, parallel, progress), None
     # The largest fit goes first, so that no core waits for it at the end.
-    refit = partial(_refit, model, spectra, refit_rows, seed)
-    final, *results = run_tasks([refit, *tasks], parallel, progress)
+    tasks.insert(0, partial(_refit, model, spectra, refit_rows, seed))
+    final, *results = run_tasks(tasks, parallel, progress)
     return results, final
 
 

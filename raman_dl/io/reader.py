@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from raman_dl.errors import RamanError
+from raman_dl.errors import RamanError, listing
 from raman_dl.io.cleaning import clean
 from raman_dl.io.files import InputFile, Inputs, absolute, find_files
 from raman_dl.io.formats.detect import EXCEL, HDF5, TEXT, detect, naming, read_file
@@ -48,6 +48,17 @@ def read(inputs: Inputs, **options: Any) -> Spectra:
         spectra = _read_files(files, request, notes)
         folder = Path(absolute(str(first.path))).as_posix().removesuffix(f"/{first.source}")
     return label_spectra(spectra, request, sheets, folder)
+
+
+def as_spectra(inputs: Inputs | Spectra, **options: Any) -> Spectra:
+    """What a user passed to a function that takes either files or spectra."""
+    if not isinstance(inputs, Spectra):
+        return read(inputs, **options)
+    if unused := [name for name, value in options.items() if value is not None]:
+        raise RamanError(f"There is no option {listing(unused)} for spectra that are read already.")
+    if not len(inputs):
+        raise RamanError("There are no spectra. Check the selection made on them.")
+    return inputs
 
 
 def _sheets(request: Request) -> list[pd.DataFrame]:

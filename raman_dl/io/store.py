@@ -91,6 +91,8 @@ def write_store(path: Path | str, spectra: Spectra | Iterable[Spectra]) -> None:
             tables.append(block.meta)
             notes.update(dict.fromkeys(block.notes))
             simulated |= block.simulated
+        if not tables:
+            raise RamanError(f"There are no spectra to write to {path}. Check the selection.")
         file.attrs.update(format=FORMAT, version=VERSION)
         if simulated:
             file.attrs["simulated"] = True

@@ -105,7 +105,7 @@ class Unmixer(Model):
             if curves[name].smax <= 0:
                 raise RamanError(
                     f"The signal of {name} does not rise with concentration_{name}. Check that "
-                    "column, and the reference."
+                    "column and the reference, and that the model trains long enough."
                 )
             points.append(each.assign(component=name))
         self.curves_ = curves

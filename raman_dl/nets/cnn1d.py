@@ -33,7 +33,7 @@ class SoftplusBlock(nn.Module):
         self.dropout = dropout
 
     def convolve(self, x: Tensor) -> Tensor:
-        weight = self.weight
+        weight: Tensor = self.weight
         if x.shape[2] == 1:
             # One channel leaves the layout ambiguous and the library picks the slow one, so the
             # filter's taps become the channels of a filter one point wide.
@@ -51,7 +51,7 @@ class SoftplusBlock(nn.Module):
     @torch.no_grad()
     def initialise(self, x: Tensor) -> Tensor:
         spread = self.convolve(x).std(dim=(0, 1)).clamp(min=1e-3)
-        self.weight *= (START_SPREAD / spread)[:, None, None]
+        self.weight.mul_((START_SPREAD / spread)[:, None, None])
         output = pool_softplus_dropout(self.convolve(x), self.bias, self.offset.zero_(), 0.0)
         self.offset.copy_(output.mean(dim=(0, 1)))
         return output - self.offset

@@ -12,7 +12,7 @@ from numba.extending import overload
 f32, u32 = np.float32, np.uint32
 _FAST = {"contract", "arcp", "nsz", "afn"}  # NaN keeps its meaning, so that divergence shows
 _inline = njit(inline="always", fastmath=_FAST, error_model="numpy")
-_kernel = njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
+_kernel: Any = njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
 
 
 def _widen(stored: Any) -> Any:

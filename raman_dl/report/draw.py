@@ -102,7 +102,9 @@ def _heatmap(axes: Axes, chart: Chart) -> None:
         axes.set_xticks(range(grid.shape[1]), map(str, grid.columns), rotation=30, ha="right")
         axes.set_yticks(range(len(grid)), map(str, grid.index))
         axes.invert_yaxis()
-        for (row, column), value in np.ndenumerate(grid.to_numpy()) if chart.annotate else ():
-            ink = "white" if image.norm(value) > 0.6 else "black"
+        values = grid.to_numpy(float)
+        dark = np.asarray(image.norm(values)) > 0.6
+        for row, column in np.argwhere(np.isfinite(values)) if chart.annotate else ():
+            value, ink = values[row, column], "white" if dark[row, column] else "black"
             axes.text(column, row, f"{value:.6g}", ha="center", va="center", color=ink, size=8)
     axes.figure.colorbar(image, ax=axes, label=chart.hue)

@@ -72,8 +72,8 @@ def simulate_cohort(
             heights = heights * rng.lognormal(0, spectrum_spread, (each, len(bands)))
             signal = heights @ band_shapes(axis, bands, of_group.normal(0, drift))
             under = of_group.lognormal(0, 0.3, 3) * rng.lognormal(0, 0.15, (each, 3)) @ curves / 2
-            level = of_group.lognormal(0, brightness_spread)
-            level = level * rng.lognormal(0, brightness_spread, (each, 1))
+            brightness = of_group.lognormal(0, brightness_spread)
+            level = brightness * rng.lognormal(0, brightness_spread, (each, 1))
             level *= np.where(rng.random((each, 1)) < hot_spots, rng.uniform(2, 6, (each, 1)), 1)
             clean = level * (signal + background * under)
             rows.append(clean + noise * np.sqrt(level) * rng.normal(size=clean.shape))

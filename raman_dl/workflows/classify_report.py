@@ -59,8 +59,9 @@ def _scores(metrics: Metrics, predictions: pd.DataFrame) -> Section:
     )
     figures += [curves.confusion_chart(metrics[u]["confusion"], classes, u) for u in units(metrics)]
     text = (
-        f"From {SPLITS[split['method']]}, with {split['folds']} fold(s). Each spectrum is predicted "
-        "by a model that was not fitted on it, and a specimen by the mean of its probabilities."
+        f"From {SPLITS[split['method']]}, with {split['folds']} fold(s). Each spectrum is "
+        "predicted by a model that was not fitted on it, and a specimen by the mean of its "
+        "probabilities."
     )
     tables = {"Overall": score_table(metrics), "Each class against the rest": class_table(metrics)}
     return Section("Scores", [text], tables, figures)

@@ -14,9 +14,9 @@ from raman_dl.charts import WAVENUMBER, Chart
 from raman_dl.chemometrics.clustering import CosineSpectralClustering
 from raman_dl.errors import RamanError
 from raman_dl.evaluate.agreement import agreement, match_clusters
-from raman_dl.io import read
 from raman_dl.io.atomic import atomic_path, require_new, write_json
 from raman_dl.io.names import unify_names
+from raman_dl.io.reader import as_spectra
 from raman_dl.io.tables import write_table
 from raman_dl.preprocess import Crop, Pipeline
 from raman_dl.report.page import Report, Section, write_report
@@ -64,7 +64,7 @@ def cluster(
     if folder is not None:
         _require_replaceable(folder, overwrite)
     steps = [*load_preset(preset).steps, *([Crop(*sorted(region))] if region else [])]
-    raw = _chosen(inputs if isinstance(inputs, Spectra) else read(inputs, **reading), classes)
+    raw = _chosen(as_spectra(inputs, **reading), classes)
     table = raw.meta.filter(["row", *_CARRIED])
     labels = table["label"][table["label"] != ""] if "label" in table else pd.Series()
     count = max(2, labels.nunique()) if clusters is None else clusters

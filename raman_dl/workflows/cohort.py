@@ -76,11 +76,11 @@ def region_crop(data: Options) -> Crop | None:
         return None
     named = {str(name).casefold(): edges for name, edges in data["regions"].items()}
     edges = named.get(region.casefold()) if isinstance(region, str) else region
-    numbers = isinstance(edges, list) and all(isinstance(edge, int | float) for edge in edges)
-    if not numbers or len(edges) != 2:
-        names = f", or one of {listing(data['regions'])}" if named else ""
-        raise RamanError(f"data.region={region} is no range. Give [low,high] in cm-1{names}.")
-    return Crop(min(edges), max(edges))
+    match edges:
+        case [int() | float(), int() | float()]:
+            return Crop(min(edges), max(edges))
+    names = f", or one of {listing(data['regions'])}" if named else ""
+    raise RamanError(f"data.region={region} is no range. Give [low,high] in cm-1{names}.")
 
 
 def class_named(name: object, classes: Sequence[str], option: str) -> str:

@@ -14,7 +14,7 @@ from raman_dl.explain.bands import BAND_WIDTH, band_name, bands_between, smoothe
 from raman_dl.explain.curves import Scaler
 from raman_dl.explain.methods import Method, attributor, choose_methods
 from raman_dl.explain.study import MOST_IN_SPECIMEN, Reference, in_blocks
-from raman_dl.io import read
+from raman_dl.io.reader import as_spectra
 from raman_dl.io.tables import read_table
 from raman_dl.models.base import Classifier
 from raman_dl.models.saved import SavedModel, specimen_names
@@ -81,7 +81,7 @@ def explain_input(
     chosen = choose_methods(as_names(methods), saved.model, reference, each_spectrum=True)
     options.require_used(chosen, for_input=True)
     named_band = bands_between(reference.wavenumber, band)[0] if band else None
-    given = inputs if isinstance(inputs, Spectra) else read(inputs, **reading)
+    given = as_spectra(inputs, **reading)
     raw = _without_flat(given.sample(options.spectra) if options.spectra else given)
     unlabelled = raw.replace(meta=pd.DataFrame({"specimen": specimen_names(raw.meta)[0]}))
     target, summary, alerts = _prediction(saved, unlabelled, options.output_named(saved.model))

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from raman_dl.io import read
 from raman_dl.io.atomic import require_new
+from raman_dl.io.reader import as_spectra
 from raman_dl.io.tables import write_table
 from raman_dl.models.calibration import specimen_table
 from raman_dl.models.saved import SavedModel, specimen_names
@@ -42,7 +42,7 @@ def predict(
     model = run if isinstance(run, SavedModel) else SavedModel.load(Path(run), trust)
     if sensitivity is not None or specificity is not None:
         model = model.with_operating_point(sensitivity, specificity)
-    spectra = inputs if isinstance(inputs, Spectra) else _read_with_sources(inputs, reading)
+    spectra = _with_sources(inputs, reading)
     shift = model.measure_shift(spectra) if correct_shift else 0.0
     table = model.predict(spectra, shift)
     known = spectra.meta.filter(["source", "group", "x", "y"])
@@ -97,9 +97,9 @@ def marked(table: pd.DataFrame, simulated: bool, leaky: bool) -> pd.DataFrame:
     return table.assign(note="; ".join(marks)) if marks else table
 
 
-def _read_with_sources(inputs: Any, reading: dict[str, Any]) -> Spectra:
-    spectra = read(inputs, **reading)
-    if "source" in spectra.meta:
+def _with_sources(inputs: Any, reading: dict[str, Any]) -> Spectra:
+    spectra = as_spectra(inputs, **reading)
+    if spectra is inputs or "source" in spectra.meta:
         return spectra
     only = inputs if isinstance(inputs, str | PathLike) else inputs[0]
     return spectra.replace(meta=spectra.meta.assign(source=Path(only).name))

@@ -17,6 +17,7 @@ from yaml import YAMLError
 from raman_dl.errors import RamanError, listing
 from raman_dl.io import read, write
 from raman_dl.io.atomic import require_new
+from raman_dl.io.reader import as_spectra
 from raman_dl.preprocess import Blank, Calibrate, Pipeline, Step, duplicate_of, quality_flags
 from raman_dl.preprocess.pipeline import build_step
 from raman_dl.spectra import Spectra
@@ -69,7 +70,7 @@ def preprocess(
         raise RamanError(f"{output} cannot be the output. Name a file that ends in .h5.")
     require_new(output, overwrite)
     pipeline, prepare = _preparation(preset, changes, trust)
-    raw = inputs if isinstance(inputs, Spectra) else read(inputs, **reading)
+    raw = as_spectra(inputs, **reading)
     flags = quality_flags(raw)
     duplicates = int(np.count_nonzero(duplicate_of(raw) != np.arange(len(raw))))
     note = f"Preprocessed: {listing(map(describe_step, pipeline.steps), 99)}."

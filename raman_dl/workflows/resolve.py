@@ -20,9 +20,10 @@ from raman_dl.chemometrics.matching import (
 )
 from raman_dl.chemometrics.mcr import McrOptions, resolve_map
 from raman_dl.errors import RamanError, listing
-from raman_dl.io import read, write
+from raman_dl.io import write
 from raman_dl.io.atomic import PARTIAL_PREFIX, atomic_path, require_new, write_json
 from raman_dl.io.names import name_key, unify_names
+from raman_dl.io.reader import as_spectra
 from raman_dl.io.tables import write_table
 from raman_dl.preprocess import Crop, Pipeline
 from raman_dl.report.page import write_report
@@ -77,7 +78,7 @@ def resolve(
     if library is not None and (marker is not None or len(library) == 1):
         marker = choose_marker(library, marker, "--marker NAME")
     steps = [*load_preset(preset).steps, *([Crop(*crop)] if crop else [])]
-    raw = inputs if isinstance(inputs, Spectra) else read(inputs, **reading)
+    raw = as_spectra(inputs, **reading)
     spectra = preprocessed(_one_specimen(raw, specimen), Pipeline(steps))
     if library is not None:
         Matcher.build(library, spectra.wavenumber, region, baseline)  # refuse before the long work
@@ -137,7 +138,7 @@ def _check(
 def _library(source: Inputs | Spectra | None) -> Spectra | None:
     if source is None:
         return None
-    return named_library(source if isinstance(source, Spectra) else read(source))
+    return named_library(as_spectra(source))
 
 
 def _one_specimen(raw: Spectra, name: str | None) -> Spectra:
