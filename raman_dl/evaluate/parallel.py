@@ -1,5 +1,6 @@
 """Runs fits side by side, and adds up their progress."""
 
+import os
 import sys
 import tempfile
 import threading
@@ -61,16 +62,20 @@ def run_tasks(
                 # depend on the machine. Only a fit that runs nearly alone gets more.
                 torch_threads = threads if len(tasks) <= 2 or parallel == "serial" else 1
                 calls = (
-                    delayed(_call)(task, _Share(shares, k), torch_threads)
+                    delayed(_call)(task, _Share(shares, k), torch_threads, Path.cwd())
                     for k, task in enumerate(tasks)
                 )
-                return Pool(workers, batch_size=1)(calls)
+                # Clearing up mapped arguments takes joblib a second, so small ones are copied.
+                return Pool(workers, batch_size=1, max_nbytes="32M")(calls)
         finally:
             finished.set()
             watcher.join()
 
 
-def _call(task: Callable[[Progress], Result], share: _Share, torch_threads: int) -> Result:
+def _call(
+    task: Callable[[Progress], Result], share: _Share, torch_threads: int, cwd: Path
+) -> Result:
+    os.chdir(cwd)  # a worker outlives the call that started it, and its folder may not
     torch = sys.modules.get("torch")  # loaded by now, if the task holds a network
     before = torch.get_num_threads() if torch else 0
     try:

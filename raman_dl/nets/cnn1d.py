@@ -5,7 +5,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from raman_dl.errors import RamanError
-from raman_dl.nets.pooling import pool_softplus_dropout
+from raman_dl.nets.pooling import (
+    filter_pool_softplus_dropout,
+    is_compiled_for,
+    pool_softplus_dropout,
+)
 
 START_SPREAD = 2.0
 """The pre-activation spread that filters start with: wide enough for softplus to bend."""
@@ -46,6 +50,9 @@ class SoftplusBlock(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         dropout = self.dropout if self.training else 0.0
+        if x.shape[2] == 1 and is_compiled_for(x) and not x.requires_grad:
+            taps = self.weight[:, 0].T
+            return filter_pool_softplus_dropout(x, taps, self.bias, self.offset, dropout)
         return pool_softplus_dropout(self.convolve(x), self.bias, self.offset, dropout)
 
     @torch.no_grad()

@@ -14,16 +14,32 @@ from torch.nn import functional
 
 def pool_softplus_dropout(x: Tensor, bias: Tensor, offset: Tensor, dropout: float) -> Tensor:
     """``dropout(maxpool(softplus(x + bias))) - offset``, from (n, p, c) to (n, p // 2, c)."""
-    compiled = x.is_cpu and x.dtype in (torch.float32, torch.bfloat16)
-    if compiled and not torch.compiler.is_compiling() and not torch.jit.is_tracing():
-        return _Fused.apply(x, bias, offset, dropout, torch.is_grad_enabled())
+    if is_compiled_for(x):
+        return _Fused.apply(x, None, bias, offset, dropout, torch.is_grad_enabled())
     even = x.shape[1] // 2 * 2
     pooled = torch.maximum(x[:, 0:even:2], x[:, 1:even:2])
     return functional.dropout(functional.softplus(pooled + bias), dropout, dropout > 0) - offset
 
 
-def _array(tensor: Tensor) -> np.ndarray:
+def filter_pool_softplus_dropout(
+    x: Tensor, taps: Tensor, bias: Tensor, offset: Tensor, dropout: float
+) -> Tensor:
+    """The same after convolving (n, p, 1) with (kernel, c) ``taps``, with no gradient for ``x``.
+
+    The first layer's responses are the largest array of a network, and this never stores them.
+    """
+    return _Fused.apply(x.float(), taps, bias, offset, dropout, torch.is_grad_enabled())
+
+
+def is_compiled_for(x: Tensor) -> bool:
+    eager = not torch.compiler.is_compiling() and not torch.jit.is_tracing()
+    return eager and x.is_cpu and x.dtype in (torch.float32, torch.bfloat16)
+
+
+def _array(tensor: Tensor | None) -> np.ndarray | None:
     """Share a tensor's memory; NumPy has no bfloat16, so that travels as its bits."""
+    if tensor is None:
+        return None
     plain = tensor.detach().contiguous()
     return (plain.view(torch.uint16) if plain.dtype == torch.bfloat16 else plain).numpy()
 
@@ -31,22 +47,36 @@ def _array(tensor: Tensor) -> np.ndarray:
 class _Fused(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, x: Tensor, bias: Tensor, offset: Tensor, dropout: float, keep_slope: bool
+        ctx: Any,
+        x: Tensor,
+        taps: Tensor | None,
+        bias: Tensor,
+        offset: Tensor,
+        dropout: float,
+        keep_slope: bool,
     ) -> Tensor:
         from raman_dl.nets import pooling_kernels as kernels  # numba is slow to import
 
-        output = x.new_empty(len(x), x.shape[1] // 2, x.shape[2])
+        ctx.points, dtype = x.shape[1], x.dtype
+        if taps is not None:
+            ctx.points -= len(taps) - 1
+            if (
+                torch.is_autocast_enabled("cpu")
+                and torch.get_autocast_dtype("cpu") == torch.bfloat16
+            ):
+                dtype = torch.bfloat16
+        output = x.new_empty(len(x), ctx.points // 2, len(bias), dtype=dtype)
         slope = torch.empty_like(output) if keep_slope else None
         # Drawn from torch's generator, so that torch.manual_seed fixes the masks.
         seed = int(torch.randint(2**32, ())) if dropout else 0
         kernels.forward(
-            *(_array(tensor) for tensor in (x, bias, offset, output)),
-            None if slope is None else _array(slope),
+            _array(x),
+            None if taps is None else tuple(map(_array, taps)),
+            *map(_array, (bias, offset, output, slope)),
             np.uint32(seed) if dropout else None,
             dropout,
         )
-        ctx.save_for_backward(slope)
-        ctx.points = x.shape[1]
+        ctx.save_for_backward(slope, *(() if taps is None else (x, taps)))
         return output
 
     @staticmethod
@@ -54,8 +84,12 @@ class _Fused(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         from raman_dl.nets import pooling_kernels as kernels
 
-        (slope,) = ctx.saved_tensors
-        of_x = slope.new_empty(len(slope), ctx.points, slope.shape[2])
+        slope, *filtered = ctx.saved_tensors
         of_bias = torch.zeros(slope.shape[2], dtype=torch.float32)
-        kernels.backward(*(_array(tensor) for tensor in (gradient, slope, of_x, of_bias)))
-        return of_x, of_bias, None, None, None
+        if filtered:
+            x, of_taps = filtered[0], torch.zeros(filtered[1].shape, dtype=torch.float32)
+            kernels.backward_to_taps(*map(_array, (gradient, slope, x, of_taps, of_bias)))
+            return None, of_taps, of_bias, None, None, None
+        of_x = slope.new_empty(len(slope), ctx.points, slope.shape[2])
+        kernels.backward(*map(_array, (gradient, slope, of_x, of_bias)))
+        return of_x, None, of_bias, None, None, None

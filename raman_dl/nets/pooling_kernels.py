@@ -73,17 +73,27 @@ def _random_bits(counter: Any) -> Any:
 
 @_kernel
 def forward(
-    x: Any, bias: Any, offset: Any, output: Any, slope: Any, seed: Any, rate: float
+    x: Any, taps: Any, bias: Any, offset: Any, output: Any, slope: Any, seed: Any, rate: float
 ) -> None:
-    """Fill ``output``, and ``slope`` with its derivative, negated where the odd point won."""
+    """Fill ``output``, and ``slope`` with its derivative, negated where the odd point won.
+
+    With ``taps``, x has one channel, and is convolved with them on the way. They are a tuple of
+    (channels,) arrays, whose known length lets their loop unroll.
+    """
     count, points, channels = output.shape
     threshold, boost = u32(rate * 2.0**32), f32(1 / (1 - rate))
     for n in range(count):
         for p in range(points):
-            even, odd = x[n, 2 * p], x[n, 2 * p + 1]
+            even, odd, window = x[n, 2 * p], x[n, 2 * p + 1], x[n, 2 * p :, 0]
             first = (n * points + p) * channels
             for c in range(channels):
-                a, b = _widen(even[c]), _widen(odd[c])
+                if taps is None:
+                    a, b = _widen(even[c]), _widen(odd[c])
+                else:
+                    a = b = f32(0)
+                    for k in range(len(taps)):
+                        a += taps[k][c] * window[k]
+                        b += taps[k][c] * window[k + 1]
                 z = (b if b > a else a) + bias[c]
                 e = _exp_of_negative(abs(z))
                 gain = f32(1)
@@ -97,17 +107,39 @@ def forward(
                     slope[n, p, c] = _narrow(-sigmoid if b > a else sigmoid, slope)
 
 
+@_inline
+def _route(gradient: Any, slope: Any, even: Any, odd: Any, of_bias: Any) -> None:
+    """Pass one point's gradient to the winners of its pair. Few arrays at once vectorise best."""
+    for c in range(len(slope)):
+        signed = _widen(slope[c])
+        passed = _widen(gradient[c]) * abs(signed)
+        of_bias[c] += passed
+        even[c], odd[c] = (f32(0), passed) if signed < 0 else (passed, f32(0))
+
+
 @_kernel
 def backward(gradient: Any, slope: Any, of_x: Any, of_bias: Any) -> None:
     count, points, channels = slope.shape
-    passed = np.empty(channels, f32)
+    even, odd = np.empty(channels, f32), np.empty(channels, f32)
     for n in range(count):
         for p in range(points):
+            _route(gradient[n, p], slope[n, p], even, odd, of_bias)
+            of_even, of_odd = of_x[n, 2 * p], of_x[n, 2 * p + 1]
             for c in range(channels):
-                passed[c] = _widen(gradient[n, p, c]) * abs(_widen(slope[n, p, c]))
-                of_bias[c] += passed[c]
+                of_even[c] = _narrow(even[c], of_x)
             for c in range(channels):
-                odd = f32(_widen(slope[n, p, c]) < 0)
-                of_x[n, 2 * p, c] = _narrow(passed[c] * (f32(1) - odd), of_x)
-                of_x[n, 2 * p + 1, c] = _narrow(passed[c] * odd, of_x)
+                of_odd[c] = _narrow(odd[c], of_x)
         of_x[n, 2 * points :] = 0
+
+
+@_kernel
+def backward_to_taps(gradient: Any, slope: Any, x: Any, of_taps: Any, of_bias: Any) -> None:
+    count, points, channels = slope.shape
+    even, odd = np.empty(channels, f32), np.empty(channels, f32)
+    for n in range(count):
+        for p in range(points):
+            _route(gradient[n, p], slope[n, p], even, odd, of_bias)
+            for k in range(len(of_taps)):
+                here, beside, of_tap = x[n, 2 * p + k, 0], x[n, 2 * p + k + 1, 0], of_taps[k]
+                for c in range(channels):
+                    of_tap[c] += even[c] * here + odd[c] * beside

@@ -47,6 +47,8 @@ def test_outputs_and_gradients_equal_the_stock_layers(points, options):
     wrt = [x, *net.parameters()]
     gradients = [torch.autograd.grad((y * probe).sum(), wrt) for y in (ours, stock)]
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
+    as_in_training = torch.autograd.grad((net(x.detach()) * probe).sum(), wrt[1:])
+    torch.testing.assert_close(as_in_training, gradients[1][1:], atol=1e-4, rtol=1e-3)
 
 
 def test_the_sizes_are_the_papers():
