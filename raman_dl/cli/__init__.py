@@ -1,5 +1,7 @@
 """Argument parsing. Each module here holds commands, and imports its workflow only when run."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -22,6 +24,10 @@ for module in (data, preprocess, train, runs, explain, sweeps, study, maps):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Bad input ends in one line and exit status 1."""
+    # The libraries hold a million lasting objects. Searching those for garbage, while they load
+    # and again at exit, would take a third of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="raman-dl")
     except (RamanError, OSError) as error:
