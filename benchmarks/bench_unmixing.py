@@ -29,7 +29,7 @@ from raman_dl.training.loop import fit_module
 from raman_dl.training.mixtures import MixtureDataModule
 from raman_dl.training.regressor import RegressorModule
 
-STEPS, BATCH = 16, 32
+STEPS, BATCH = 48, 32
 
 
 def simulate_in_a_loop(references, count, smooth):
@@ -92,7 +92,7 @@ def training(references, spectra, labels):
         Trainer(**options, **quiet).fit(Stock(spectra.shape[1], 4), DataLoader(rows, BATCH, True))
 
     ours(1), stock(1)
-    times = [seconds(job, 1, warm_up=False) for job in (ours, stock)]
+    times = [seconds(job, 2, warm_up=False) for job in (ours, stock)]
     note = "ours also simulates its batches"
     return Result(
         f"Train cnn_regressor, {STEPS} batches of {BATCH}",

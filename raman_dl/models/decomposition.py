@@ -37,7 +37,12 @@ class LeastSquares:
 
     def amounts(self, spectra: np.ndarray) -> np.ndarray:
         """(n, k) multiples of each reference in (n, p) spectra."""
-        products = (spectra - self.blank) @ self.bases.reshape(-1, len(self.blank)).T
+        columns = self.bases.reshape(-1, len(self.blank)).T
+        # In pieces, whose float64 copies stay in the cache.
+        pieces = np.array_split(spectra, len(spectra) // 64 + 1)
+        products = (
+            np.vstack([x.astype(np.float64) @ columns for x in pieces]) - self.blank @ columns
+        )
         targets = products.reshape(len(spectra), len(self.bases), -1).transpose(1, 0, 2)
         trials = np.stack([nnls_gram(*pair) for pair in zip(self.grams, targets, strict=True)])
         explained = (trials * targets).sum(axis=2)  # holds at the optimum

@@ -90,9 +90,16 @@ class Simulator(nn.Module):
         self, count: int, generator: Generator, transform: nn.Module | None = None
     ) -> tuple[Tensor, Tensor]:
         """Any number of spectra, each passed through ``transform``, and their fractions."""
-        drawn = (self(min(CHUNK, count - done), generator) for done in range(0, count, CHUNK))
-        parts = [(x if transform is None else transform(x), y) for x, y in drawn]
-        return torch.cat([x for x, _ in parts]), torch.cat([y for _, y in parts])
+        for done in range(0, count, CHUNK):
+            x, y = self(min(CHUNK, count - done), generator)
+            x = x if transform is None else transform(x)
+            if done == 0:  # filled as they come, so that each chunk reuses the last one's memory
+                spectra, fractions = (
+                    x.new_empty(count, *x.shape[1:]),
+                    y.new_empty(count, y.shape[1]),
+                )
+            spectra[done : done + CHUNK], fractions[done : done + CHUNK] = x, y
+        return spectra, fractions
 
     def spectra(self, count: int, seed: int = 0, stream: Stream = Stream.TEST) -> Spectra:
         """A fixed set, with its truth in ``fraction_<component>`` columns."""
