@@ -6,6 +6,7 @@ Further overrides are passed on: python benchmarks/accuracy_cnn1d.py augment=non
 import sys
 import tempfile
 from contextlib import redirect_stdout
+from io import StringIO
 
 import numpy as np
 from harness import SHARED
@@ -15,7 +16,7 @@ from raman_dl import train
 
 def accuracy(cohort: str, seed: int) -> float:
     data = ["data=file", f"data.path={SHARED}/data/{cohort}.h5", "split=column", "preprocess=snv"]
-    with tempfile.TemporaryDirectory() as folder, redirect_stdout(None):
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(StringIO()):
         options = [f"seed={seed}", f"output_dir={folder}", "explain=false", *sys.argv[1:]]
         run = train("model=cnn1d", *data, *options)
     return run.metrics["spectrum"]["balanced_accuracy"]["value"]

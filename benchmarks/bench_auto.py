@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import redirect_stdout
+from io import StringIO
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,7 @@ def cohort(rows: int, points: int) -> Spectra:
 
 
 def run() -> Iterator[Result]:
-    with tempfile.TemporaryDirectory() as folder, redirect_stdout(None):
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(StringIO()):
         write(path := Path(folder) / "cohort.h5", cohort(2500, 1000))
         options = ["model=auto", "data=file", f"data.path={path}", f"output_dir={folder}/run"]
         whole = seconds(lambda: train(*options), 1, warm_up=False)

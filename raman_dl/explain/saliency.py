@@ -19,7 +19,7 @@ from raman_dl.preprocess import SNV
 ALPHA = 0.025
 """The chance of naming any band where the classes do not differ."""
 
-QUICK_SECONDS = 3.0
+QUICK_SECONDS = 10.0
 QUICK_FOLDS = 24
 """With more folds than this, as in leave-one-out, a quick explanation takes this many groups."""
 _QUICK_PLANS = (
