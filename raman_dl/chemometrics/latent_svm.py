@@ -108,7 +108,8 @@ class LatentSVM(RadialSVM):
         if len(self.msep_) < 2:
             return min(max(self._untuned_components, len(self.classes_) - 1), self.max_components)
         if self.n_components == "wold":
-            return wold_components(self.msep_, self.wold_ratio)
+            # The means of k classes span k - 1 directions, so fewer components must mix some up.
+            return wold_components(self.msep_, self.wold_ratio, len(self._coding().T) - 1)
         return int(self.msep_[1:].argmin()) + 1
 
     def _coding(self) -> np.ndarray:

@@ -117,13 +117,13 @@ def prediction_errors(
     return ((steps.cumsum(axis=0) - test_responses) ** 2).sum(axis=(1, 2))
 
 
-def wold_components(msep: np.ndarray, ratio: float = 0.95) -> int:
+def wold_components(msep: np.ndarray, ratio: float = 0.95, least: int = 1) -> int:
     """Adjusted Wold's R: the first count that one more component fails to improve by ``ratio``.
 
     ``msep[a]`` is the error with ``a`` components. Two more must fail as well, by ``ratio``
     squared, because a principal component can be useless while the next one is not.
     """
-    for count in range(1, len(msep) - 1):
+    for count in range(max(1, least), len(msep) - 1):
         ahead = msep[count + 1 : count + 3]
         if np.all(ahead > msep[count] * ratio ** np.arange(1, len(ahead) + 1)):
             return count

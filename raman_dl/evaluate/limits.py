@@ -33,6 +33,7 @@ def fit_novelty(spectra: Spectra) -> Novelty:
     limits = {
         # Shapes have unit length, so a wholly foreign one leaves a residual of about 1.
         "residual": min(margin * high["residual"], (1 + high["residual"]) / 2) + 1e-3,
+        "bands": margin * high["bands"] + 1e-3,
         "distance": 1.5 * margin * high["distance"],
         "shift": max(margin * high["shift"] + 0.5, 3.0, step / 2),
         "size": high["size"] + np.log(3),

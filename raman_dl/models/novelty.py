@@ -49,12 +49,15 @@ class Novelty:
         return cls(spectra.wavenumber, mean, components, spreads, kept, np.median(sizes)[None])
 
     def measures(self, spectra: Spectra) -> dict[str, np.ndarray]:
-        """For each spectrum, four sizes that are small where it is like the training data."""
+        """For each spectrum, five sizes that are small where it is like the training data."""
         shapes, sizes = _shapes(spectra.intensity)
         centred = shapes - self.mean
         scores = centred @ self.components.T
+        residual = centred - scores @ self.components
         return {
-            "residual": np.linalg.norm(centred - scores @ self.components, axis=1),
+            "residual": np.linalg.norm(residual, axis=1),
+            # A few noisy spectra widen the plain limit until another tissue's bands fit within it.
+            "bands": np.linalg.norm(self._running_mean(residual, BAND_WIDTH), axis=1),
             "distance": np.linalg.norm(scores / self.spreads, axis=1),
             "shift": np.abs(LAGS[self.match_by_lag(spectra).argmax(axis=1)]),
             "size": np.abs(sizes - self.log_size),
@@ -78,7 +81,7 @@ class Novelty:
         over = {name: size > self.limits[name] for name, size in sizes.items()}
         reasons = np.full(len(spectra), "", dtype=object)
         reasons[over["size"]] = "intensity far from the training data"
-        reasons[over["residual"] | over["distance"]] = UNLIKE
+        reasons[over["residual"] | over["bands"] | over["distance"]] = UNLIKE
         suspects = np.flatnonzero(over["shift"] | ((reasons == UNLIKE) & (sizes["shift"] > 1)))
         if len(suspects):
             match = self.match_by_lag(spectra.take(suspects))
@@ -95,11 +98,14 @@ class Novelty:
 
     def _detail(self, values: np.ndarray) -> np.ndarray:
         """A band-pass filter: a narrow running mean less a wide one."""
+        wide = self._running_mean(values, 3 * BAND_WIDTH, least=5)
+        return self._running_mean(values, BAND_WIDTH / 2) - wide
+
+    def _running_mean(self, values: np.ndarray, width: float, least: int = 1) -> np.ndarray:
         from scipy.ndimage import uniform_filter1d
 
-        half = BAND_WIDTH / np.median(np.diff(self.wavenumber)) / 2
-        narrow, wide = 2 * int(half / 2) + 1, 2 * max(2, round(3 * half)) + 1
-        return uniform_filter1d(values, narrow) - uniform_filter1d(values, wide, mode="nearest")
+        points = int(width / np.median(np.diff(self.wavenumber))) | 1
+        return uniform_filter1d(values, max(points, least), mode="nearest")
 
 
 def _shapes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

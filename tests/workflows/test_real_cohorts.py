@@ -46,6 +46,7 @@ def test_foreign_spectra_are_flagged_and_new_mice_are_not(shared, mice, train_on
             axis, rng.normal(mice.intensity.mean(), mice.intensity.std(), (100, len(axis)))
         ),
         "sugar": read(shared / "data/sugar_mixtures.h5").sample(200),
+        "cartilage": read(shared / "data/cartilage_map.h5").sample(200),
     }
     flagged = {}
     for fold in np.unique(mice.column("fold")):
@@ -59,5 +60,6 @@ def test_foreign_spectra_are_flagged_and_new_mice_are_not(shared, mice, train_on
             flagged.setdefault(name, []).extend(predict(run, spectra).flag != "")
     shares = {name: float(np.mean(flags)) for name, flags in flagged.items()}
     print(shares)
-    assert min(shares[name] for name in foreign) >= 0.99
+    assert min(shares[name] for name in ("blank", "noise", "sugar")) >= 0.99
+    assert shares["cartilage"] >= 0.95
     assert shares["shifted"] >= 0.95 and shares["own"] <= 0.05
