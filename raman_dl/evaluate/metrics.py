@@ -72,10 +72,8 @@ def score(table: pd.DataFrame, classes: list[str], positive: str | None) -> dict
     count = clusters(table["group"]).max() + 1
     draws = weighted_scores(table, classes, positive, bootstrap_weights(count))
     recalls, specificities = draws.pop("recalls"), draws.pop("specificities")
-    # With no error in g groups the bootstrap sees no doubt, where the exact bound is this.
-    sure = TAIL ** (1 / table["group"].nunique())
     scores: dict[str, Any] = {
-        name: interval(values, 2 * sure - 1 if name == "mcc" else sure)
+        name: _with_unseen(values, table["group"].nunique(), -1 if name == "mcc" else 0)
         for name, values in draws.items()
     }
     label, group = codes(table["label"]), codes(table["group"])
@@ -95,14 +93,14 @@ def score(table: pd.DataFrame, classes: list[str], positive: str | None) -> dict
     return scores | {"count": round(len(table) / repeats), "confusion": confusion / repeats}
 
 
-def interval(values: np.ndarray, low_at_most: float = np.inf) -> dict[str, float]:
+def interval(values: np.ndarray) -> dict[str, float]:
     """The estimate ``values[0]``, with the 95% percentile interval of the other values."""
     draws = values[1:][np.isfinite(values[1:])]
     if np.isnan(values[0]) or not len(draws):
         return dict.fromkeys(("value", "low", "high"), np.nan)
     low, high = np.quantile(draws, [TAIL, 1 - TAIL])
     value = float(values[0])
-    return {"value": value, "low": float(min(low, value, low_at_most)), "high": max(high, value)}
+    return {"value": value, "low": float(min(low, value)), "high": max(high, value)}
 
 
 def exact_interval(hits: int, count: int) -> dict[str, float]:
@@ -127,7 +125,18 @@ def _proportion(values: np.ndarray, groups: np.ndarray) -> dict[str, float]:
     distinct = len(np.unique(groups))
     if distinct and distinct == len(groups):
         return exact_interval(round(values[0] * distinct), distinct)
-    return interval(values, TAIL ** (1 / max(1, distinct)))
+    return _with_unseen(values, max(1, distinct))
+
+
+def _with_unseen(values: np.ndarray, groups: int, worst: float = 0) -> dict[str, float]:
+    """`interval` of a score from ``worst`` to 1, widened for kinds of patient that are missing.
+
+    A bootstrap knows only the groups at hand, and sees no doubt in a perfect score. A kind as
+    common as 1 - ``seen`` may be absent from so few, and might be called all wrong or all right.
+    """
+    found, seen = interval(values), TAIL ** (1 / groups)
+    low, high = (seen * found["value"] + (1 - seen) * end for end in (worst, 1))
+    return found | {"low": min(found["low"], low), "high": max(found["high"], high)}
 
 
 def _counts(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, ...]) -> sparse.csr_array:

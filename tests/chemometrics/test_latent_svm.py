@@ -77,6 +77,11 @@ def test_wolds_rule_looks_two_components_ahead(msep, count):
     assert wold_components(np.array(msep)) == count
 
 
+def test_wolds_rule_does_not_stop_before_the_classes_can_be_told_apart():
+    msep = np.array([0.667, 0.5, 0.476, 0.453, 0.405, 0.377, 0.391, 0.392])
+    assert (wold_components(msep), wold_components(msep, least=2)) == (1, 5)
+
+
 @pytest.mark.parametrize(("c", "gamma"), [(1, 0.3), (0.2, 2), (300, 0.01), (100, 0.5)])
 @pytest.mark.parametrize("sizes", [(30, 50), (30, 45, 22)])
 def test_decisions_match_svc(c, gamma, sizes):

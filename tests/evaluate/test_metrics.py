@@ -68,6 +68,16 @@ def test_independent_units_get_exact_intervals_and_a_perfect_score_keeps_doubt()
     )
 
 
+def test_a_few_groups_that_all_score_alike_keep_doubt():
+    table = predictions(["a", "b"], groups=8, each=4)
+    wrong = table.groupby("group").cumcount() == 0
+    table["predicted"] = table.label.mask(wrong, table.label.map({"a": "b", "b": "a"}))
+    unseen = binomtest(0, 8).proportion_ci().high
+    assert score(table, ["a", "b"], "b")["balanced_accuracy"] == pytest.approx(
+        {"value": 0.75, "low": 0.75 * (1 - unseen), "high": 0.75 + 0.25 * unseen}
+    )
+
+
 def test_there_is_no_auc_where_each_fold_holds_one_class():
     table = predictions(["a", "b"])
     assert np.isnan(score(table.assign(fold=table.group), ["a", "b"], "b")["auc"]["value"])
