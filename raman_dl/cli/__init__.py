@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 from collections.abc import Sequence
 
@@ -28,6 +29,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # and again at exit, would take a third of a short command.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a log file on Windows has no "⁻¹"
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(arguments, prog_name="raman-dl")
     except (RamanError, OSError) as error:

@@ -91,3 +91,10 @@ def test_info_loads_nothing_heavy(lab):
         "print({'numba', 'scipy', 'torch', 'matplotlib', 'openpyxl'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_a_name_that_the_console_cannot_show_stops_nothing(make_cohort, tmp_path, monkeypatch):
+    write(tmp_path / "cohort.h5", make_cohort(classes=("健康", "tumour")))
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    command = [sys.executable, "-m", "raman_dl", "info", tmp_path / "cohort.h5"]
+    assert b"??" in subprocess.check_output(command)
