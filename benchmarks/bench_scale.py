@@ -18,7 +18,7 @@ from harness import Result, seconds, show
 from raman_dl import SavedModel, Spectra, predict, read, write
 from raman_dl.models.network_classifier import NetworkClassifier
 
-POINTS, GROUP_ROWS, BATCH, LOADED_ROWS = 1000, 2000, 256, 100_000
+POINTS, GROUP_ROWS, BATCH, LOADED_ROWS = 1000, 2000, 256, 400_000
 
 
 def patients(rows: int) -> Iterator[Spectra]:

@@ -1,5 +1,7 @@
 """How much of the machine a job may use."""
 
+import atexit
+import gc
 import os
 
 import psutil
@@ -24,3 +26,10 @@ def loading_limit() -> int:
     if "RAMAN_DL_MEMORY_MB" in os.environ:
         return streaming_threshold()
     return int(psutil.virtual_memory().total) // 8
+
+
+def collect_garbage_rarely() -> None:
+    """For processes of our own. The libraries hold a million lasting objects, and searching those
+    while they load, and again at exit, would take a third of a short command."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)

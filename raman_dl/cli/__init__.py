@@ -1,7 +1,5 @@
 """Argument parsing. Each module here holds commands, and imports its workflow only when run."""
 
-import atexit
-import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -10,6 +8,7 @@ import typer
 
 from raman_dl.cli import data, explain, maps, preprocess, runs, study, sweeps, train
 from raman_dl.errors import RamanError
+from raman_dl.resources import collect_garbage_rarely
 
 app = typer.Typer(
     help="Raman and SERS diagnostics, from instrument files to a model validated on new patients.",
@@ -25,10 +24,7 @@ for module in (data, preprocess, train, runs, explain, sweeps, study, maps):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Bad input ends in one line and exit status 1."""
-    # The libraries hold a million lasting objects. Searching those for garbage, while they load
-    # and again at exit, would take a third of a short command.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    collect_garbage_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a log file on Windows has no "⁻¹"
         sys.stdout.reconfigure(errors="replace")
     try:

@@ -15,7 +15,7 @@ from joblib import delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
 from raman_dl.models.base import Parallel
-from raman_dl.resources import available_cores
+from raman_dl.resources import available_cores, collect_garbage_rarely
 
 Result = TypeVar("Result")
 Progress = Callable[[float], None]
@@ -43,7 +43,11 @@ def run_tasks(
     cores = available_cores()
     workers = 1 if parallel == "serial" else max(1, min(cores, len(tasks)))
     threads = cores // workers
-    backend = {"backend": "loky", "inner_max_num_threads": threads}
+    backend = {
+        "backend": "loky",
+        "inner_max_num_threads": threads,
+        "initializer": collect_garbage_rarely,
+    }
     if parallel != "processes" or workers == 1:
         backend = {"backend": "threading"}
     with tempfile.TemporaryDirectory() as scratch:

@@ -14,7 +14,7 @@ from raman_dl.charts import Chart
 from raman_dl.io.atomic import atomic_path, read_json, write_json, write_text
 from raman_dl.io.tables import write_table
 from raman_dl.report.draw import Plate, draw
-from raman_dl.report.style import COLOURS, style
+from raman_dl.report.style import COLOURS, laid_out, style
 
 _CONTENT = "figures/report.json"
 
@@ -71,10 +71,10 @@ def save_figure(folder: Path, figure: Chart | Plate, stamp: str = "") -> Plate:
     with style():
         if stamp:
             plate.figure.suptitle(stamp, x=0.99, ha="right", size=8, color=COLOURS[1])
-        for suffix in plate.formats:
-            with atomic_path(folder / f"{plate.name}.{suffix}") as partial:
-                plate.figure.savefig(partial, format=suffix)
-            plate.figure.set_layout_engine("none")  # laying out once halves the later formats' time
+        with laid_out(plate.figure):
+            for suffix in plate.formats:
+                with atomic_path(folder / f"{plate.name}.{suffix}") as partial:
+                    plate.figure.savefig(partial, format=suffix)
     write_table(folder / f"{plate.name}.csv", plate.table)
     return plate
 
