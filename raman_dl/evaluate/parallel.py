@@ -1,5 +1,6 @@
 """Runs fits side by side, and adds up their progress."""
 
+import gc
 import os
 import sys
 import tempfile
@@ -89,5 +90,6 @@ def _call(
     finally:
         if torch:
             torch.set_num_threads(before)
+    gc.collect(1)  # a finished Trainer is a reference cycle that holds its data and weights
     share(1.0)
     return result
