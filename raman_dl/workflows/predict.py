@@ -84,7 +84,8 @@ def predict_to_file(
     flagged = table["flag"][table["flag"] != ""]
     for reason, count in flagged.value_counts().head(5).items():
         say(f"Flagged {count} of {len(table)} spectra: {reason}")
-    if flagged.str.startswith("axis shifted").any() and "shift" not in table:
+    # Drift moves every spectrum. A stray one that matches a shifted template is no sign of it.
+    if flagged.str.startswith("axis shifted").sum() > len(table) / 10 and "shift" not in table:
         say("If the instrument has drifted, add --correct-shift.")
     if "note" in table:
         say(f"Caution: the model or its input is marked: {table['note'][0]}.")
