@@ -157,12 +157,11 @@ class Spectra:
             changed.notes = tuple(notes)
         return changed
 
-    def column(self, name: str) -> np.ndarray:
-        """One metadata column, or an error that lists the columns there are."""
+    def column(self, name: str, remedy: str = "") -> np.ndarray:
+        """One metadata column, or an error that lists the columns there are, then ``remedy``."""
         if name not in self.meta:
-            raise RamanError(
-                f"The data has no column '{name}'. Its columns are: {listing(self.meta, 30)}."
-            )
+            cause = f"The data has no column '{name}'. Its columns are: {listing(self.meta, 30)}."
+            raise RamanError(f"{cause} {remedy}".rstrip())
         return self.meta[name].to_numpy()
 
     def fingerprint(self) -> str:

@@ -109,7 +109,7 @@ class LatentSVM(RadialSVM):
             return min(max(self._untuned_components, len(self.classes_) - 1), self.max_components)
         if self.n_components == "wold":
             # The means of k classes span k - 1 directions, so fewer components must mix some up.
-            return wold_components(self.msep_, self.wold_ratio, len(self._coding().T) - 1)
+            return wold_components(self.msep_, self.wold_ratio, self._coding().shape[1] - 1)
         return int(self.msep_[1:].argmin()) + 1
 
     def _coding(self) -> np.ndarray:

@@ -72,8 +72,9 @@ def score(table: pd.DataFrame, classes: list[str], positive: str | None) -> dict
     count = clusters(table["group"]).max() + 1
     draws = weighted_scores(table, classes, positive, bootstrap_weights(count))
     recalls, specificities = draws.pop("recalls"), draws.pop("specificities")
+    groups = table["group"].nunique()
     scores: dict[str, Any] = {
-        name: _with_unseen(values, table["group"].nunique(), -1 if name == "mcc" else 0)
+        name: _with_unseen(values, groups, -1 if name == "mcc" else 0)
         for name, values in draws.items()
     }
     label, group = codes(table["label"]), codes(table["group"])

@@ -36,6 +36,10 @@ def is_compiled_for(x: Tensor) -> bool:
     return eager and x.is_cpu and x.dtype in (torch.float32, torch.bfloat16)
 
 
+def _autocasts_to_bfloat16() -> bool:
+    return torch.is_autocast_enabled("cpu") and torch.get_autocast_dtype("cpu") == torch.bfloat16
+
+
 def _array(tensor: Tensor | None) -> np.ndarray | None:
     """Share a tensor's memory; NumPy has no bfloat16, so that travels as its bits."""
     if tensor is None:
@@ -57,14 +61,9 @@ class _Fused(torch.autograd.Function):
     ) -> Tensor:
         from raman_dl.nets import pooling_kernels as kernels  # numba is slow to import
 
-        ctx.points, dtype = x.shape[1], x.dtype
-        if taps is not None:
-            ctx.points -= len(taps) - 1
-            if (
-                torch.is_autocast_enabled("cpu")
-                and torch.get_autocast_dtype("cpu") == torch.bfloat16
-            ):
-                dtype = torch.bfloat16
+        ctx.points = x.shape[1] if taps is None else x.shape[1] - len(taps) + 1
+        # Autocast would have narrowed the output of the convolution that the taps replace.
+        dtype = torch.bfloat16 if taps is not None and _autocasts_to_bfloat16() else x.dtype
         output = x.new_empty(len(x), ctx.points // 2, len(bias), dtype=dtype)
         slope = torch.empty_like(output) if keep_slope else None
         # Drawn from torch's generator, so that torch.manual_seed fixes the masks.

@@ -45,12 +45,8 @@ def read_raw(data: Options, split: Options) -> Spectra:
 
 def selected(raw: Spectra, data: Options, split: Options, preprocess: Options) -> Spectra:
     """The chosen classes and region, with ``row`` and text ``label``, ``group``, ``specimen``."""
-    if data["label"] not in raw.meta:
-        raise RamanError(
-            f"The data has no column '{data['label']}'. Its columns are: {listing(raw.meta, 30)}. "
-            "Name the one with the classes in data.label."
-        )
-    labels = unify_names(raw.meta[data["label"]])
+    given = raw.column(data["label"], "Name the one with the classes in data.label.")
+    labels = unify_names(pd.Series(given))
     kept, notes = (labels != "").to_numpy(), list(raw.notes)
     if not kept.any():
         raise RamanError(f"The column '{data['label']}' is empty. Name another in data.label.")
